@@ -1,0 +1,1 @@
+//! Holdup's findings, report and custom resources.

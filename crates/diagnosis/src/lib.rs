@@ -1,0 +1,1 @@
+//! Internal to Holdup: findings from the model.

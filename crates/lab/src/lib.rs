@@ -1,0 +1,1 @@
+//! Internal to Holdup: throwaway clusters made of the real Kubernetes programs.

@@ -1,0 +1,1 @@
+//! Internal to Holdup: the slim, indexed cluster state.

@@ -1,0 +1,1 @@
+//! Internal to Holdup: the reconciler, status, Events and metrics.

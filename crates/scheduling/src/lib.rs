@@ -1,0 +1,1 @@
+//! Internal to Holdup: the scheduler's filters and what-if changes.

@@ -1,0 +1,1 @@
+//! Internal to Holdup: fills the model from files or from a cluster.
