@@ -1,1 +1,30 @@
 //! Internal to Holdup: throwaway clusters made of the real Kubernetes programs.
+//!
+//! A [`Lab`] is etcd and an API server, usually with a scheduler and a controller manager. Its nodes are either played
+//! by a thread ([`SimulatedNode`]) or real kubelets in namespaces of their own. `docs/testing.md` is the manual.
+
+mod api;
+mod builder;
+mod control_plane;
+mod credentials;
+mod error;
+mod files;
+mod lab;
+mod ports;
+mod programs;
+mod real_nodes;
+mod sandbox;
+mod simulator;
+#[cfg(test)]
+mod tests;
+mod wait;
+
+pub use api::Api;
+pub use builder::LabBuilder;
+pub use error::{Error, Result};
+pub use lab::Lab;
+pub use programs::{DEFAULT_VERSION, install_programs};
+pub use real_nodes::{BUSYBOX_IMAGE, real_kubelets_missing};
+pub use sandbox::Process;
+pub use simulator::SimulatedNode;
+pub use wait::wait_for;

@@ -1,0 +1,81 @@
+use crate::{
+    Error, Lab, Result,
+    control_plane::ControlPlane,
+    ports::free_port,
+    programs::{Needs, Programs},
+    real_kubelets_missing,
+    real_nodes::{self, Network},
+    sandbox::Sandbox,
+    simulator::Simulator,
+};
+
+/// Chooses the kind of [`Lab`]. The default is a whole control plane with no nodes, which needs no privileges.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct LabBuilder {
+    kubelets: usize,
+    api_only: bool,
+    manager_flags: Vec<String>,
+    apiserver_flags: Vec<String>,
+}
+
+impl LabBuilder {
+    /// Adds real nodes, named `node-1` and up. See [`real_kubelets_missing`] for what they need.
+    pub fn kubelets(mut self, count: usize) -> Self {
+        self.kubelets = count;
+        self
+    }
+
+    /// Runs only etcd and the API server, so that nothing reacts to the objects.
+    pub fn api_only(mut self) -> Self {
+        self.api_only = true;
+        self
+    }
+
+    /// Passes a flag to the controller manager, such as `--node-monitor-grace-period=8s`.
+    pub fn manager_flag(mut self, flag: &str) -> Self {
+        self.manager_flags.push(flag.to_owned());
+        self
+    }
+
+    /// Passes a flag to the API server.
+    pub fn apiserver_flag(mut self, flag: &str) -> Self {
+        self.apiserver_flags.push(flag.to_owned());
+        self
+    }
+
+    /// Installs Kubernetes if need be, and returns once the cluster is ready. A failed start leaves nothing behind.
+    pub fn start(self) -> Result<Lab> {
+        let programs = Programs::obtain(self.needs()?)?;
+        let nodes = real_nodes::names(self.kubelets)?;
+        let sandbox = Sandbox::create()?;
+        programs.link_into(sandbox.bin_dir())?;
+
+        let port = free_port()?;
+        let network = if nodes.is_empty() { None } else { Some(Network::create(&sandbox, port)?) };
+        let control_plane = ControlPlane { sandbox: &sandbox, network: network.as_ref(), port };
+        let api = control_plane.issue_credentials(&nodes)?;
+        let etcd_url = control_plane.start_etcd()?;
+        control_plane.start_apiserver(&api, &etcd_url, &self.apiserver_flags)?;
+
+        let mut simulator = None;
+        if !self.api_only {
+            control_plane.start_controllers(&self.manager_flags)?;
+            if let Some(network) = &network {
+                real_nodes::join(&sandbox, network, &api, &nodes)?;
+            }
+            control_plane.wait_for_controllers(&api)?;
+            simulator = Some(Simulator::start(&api, &sandbox.dir().join("logs/simulator.log"))?);
+        }
+        Ok(Lab { simulator, network, real_nodes: nodes, api, etcd_url, version: programs.version, sandbox })
+    }
+
+    fn needs(&self) -> Result<Needs> {
+        match (self.api_only, self.kubelets) {
+            (true, 0) => Ok(Needs::Api),
+            (true, _) => Err(Error::NodesWithoutControllers),
+            (false, 0) => Ok(Needs::ControlPlane),
+            (false, _) => real_kubelets_missing().map_or(Ok(Needs::Kubelets), |why| Err(Error::KubeletsMissing(why))),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use crate::{Error, Result};
+
+/// How long the lab waits for its own programs. Generous, as several labs may share a small machine.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Calls `probe` until it returns a value. `what` completes the sentence "gave up waiting for …".
+pub fn wait_for<T>(what: &str, timeout: Duration, mut probe: impl FnMut() -> Option<T>) -> Result<T> {
+    let started = Instant::now();
+    let mut pause = Duration::from_millis(10);
+    loop {
+        if let Some(value) = probe() {
+            return Ok(value);
+        }
+        if started.elapsed() >= timeout {
+            return Err(Error::Timeout { what: what.to_owned(), timeout });
+        }
+        thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(200));
+    }
+}
