@@ -1,1 +1,31 @@
-fn main() {}
+//! Tasks for people who work on Holdup, run as `cargo xtask`.
+
+mod lab;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+
+/// Tasks for people who work on Holdup.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test of the workspace, installing Kubernetes if need be
+    Test(test::Options),
+    /// Run a throwaway cluster until Ctrl-C
+    Lab(lab::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Test(options) => test::run(&options),
+        Task::Lab(options) => lab::run(&options),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}

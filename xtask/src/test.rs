@@ -1,0 +1,59 @@
+//! `cargo xtask test`: every test that this machine can run, and a plain word about those that it cannot.
+
+use std::{
+    env,
+    ffi::OsString,
+    process::{Command, ExitCode},
+};
+
+use crate::Outcome;
+
+/// Tests that need real kubelets have this in their path.
+const KUBELET_TESTS: &str = "kubelet::";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Fail if real kubelets cannot run here, instead of skipping their tests (implied when CI is set)
+    #[arg(long)]
+    require_kubelets: bool,
+    /// Passed to the test binaries: name filters, --nocapture, --test-threads=1 and so on
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(options: &Options) -> Outcome {
+    // After a name filter, clap takes our own flag for one of the test binaries'.
+    let (late_flags, arguments): (Vec<_>, Vec<_>) =
+        options.arguments.iter().partition(|&argument| argument == "--require-kubelets");
+    let is_ci = env::var_os("CI").is_some_and(|value| !value.is_empty());
+    let missing = holdup_lab::real_kubelets_missing();
+    if let Some(reason) = &missing
+        && (options.require_kubelets || !late_flags.is_empty() || is_ci)
+    {
+        return Err(format!("{reason}\nWith CI set or --require-kubelets, their tests may not be skipped.").into());
+    }
+    eprintln!("Testing against Kubernetes {}", holdup_lab::install_programs()?);
+
+    let mut command = cargo();
+    command.args(["test", "--workspace", "--no-fail-fast", "--"]);
+    if let Some(reason) = &missing {
+        eprintln!("warning: skipping the tests with `{KUBELET_TESTS}` in their path, because {reason}");
+        command.args(["--skip", KUBELET_TESTS]);
+    }
+    let status = command.args(arguments).status().map_err(|error| format!("could not run cargo: {error}"))?;
+    if let Some(reason) = &missing {
+        eprintln!("warning: the tests with `{KUBELET_TESTS}` in their path did not run, because {reason}");
+    }
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // `cargo run` sets these for xtask itself. Some build scripts watch them, and would be run again on every call.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            command.env_remove(name);
+        }
+    }
+    command
+}
