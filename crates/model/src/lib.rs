@@ -1,1 +1,16 @@
 //! Internal to Holdup: the slim, indexed cluster state.
+//!
+//! [`decode`] turns one JSON object into a slim [`Object`], and [`Model::apply`] stores it. Watches and files both go
+//! that way. Nothing here does I/O or reads a clock.
+
+mod decode;
+mod kind;
+mod object;
+mod store;
+mod value;
+
+pub use decode::{Decoded, Header, Object, Unreadable, decode};
+pub use kind::Kind;
+pub use object::*;
+pub use store::{Affected, Coverage, Model, NodeLoad, Pods, Table, Update};
+pub use value::*;

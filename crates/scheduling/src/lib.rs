@@ -1,1 +1,19 @@
 //! Internal to Holdup: the scheduler's filters and what-if changes.
+//!
+//! A [`Scenario`] is the model with changes laid over it. [`Filters`] judges one pod against it. Unlike the scheduler,
+//! it does not stop at a node's first failure.
+
+pub mod admission;
+mod blocker;
+mod filter;
+mod placement;
+pub mod preemption;
+pub mod rollout;
+mod scenario;
+mod verdict;
+
+pub use blocker::{Blocker, Doubt, NoVolume, Obstacle, Plugin, Rule};
+pub use filter::{Filters, counts_toward_spread};
+pub use placement::Placer;
+pub use scenario::Scenario;
+pub use verdict::{NodeGroup, Verdict};

@@ -1,0 +1,183 @@
+//! From one JSON object straight to its slim form, with no tree in between.
+
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{Kind, Str, object::*, value::or_default};
+
+/// One slim object of any kind.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Object {
+    Pod(Pod),
+    Node(Node),
+    Namespace(Namespace),
+    Event(Event),
+    Workload(Workload),
+    Budget(Budget),
+    Autoscaler(Autoscaler),
+    Claim(Claim),
+    PersistentVolume(PersistentVolume),
+    StorageClass(StorageClass),
+    CsiNode(CsiNode),
+    CsiDriver(CsiDriver),
+    StorageCapacity(StorageCapacity),
+    Attachment(Attachment),
+    ResourceClaim(ResourceClaim),
+    PriorityClass(PriorityClass),
+    RuntimeClass(RuntimeClass),
+    LimitRange(LimitRange),
+    Quota(Quota),
+    PodUsage(PodUsage),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decoded {
+    pub kind: Kind,
+    pub key: Key,
+    pub resource_version: Str,
+    pub object: Result<Box<Object>, Unreadable>,
+}
+
+/// Why an object could not be read. It never quotes the object's values, which can hold secrets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unreadable(pub String);
+
+/// What identifies an object, whatever else is wrong with it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Header {
+    pub api_version: Str,
+    pub kind: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub metadata: HeaderMeta,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HeaderMeta {
+    pub name: Str,
+    pub namespace: Str,
+    pub resource_version: Str,
+}
+
+/// Reads one object. A namespaced object that names no namespace, as in a manifest, goes in `default_namespace`.
+pub fn decode(kind: Kind, json: &[u8], default_namespace: &str) -> Decoded {
+    let place = Place { kind, default_namespace };
+    let (key, resource_version, object) = match read(&place, json) {
+        Ok((wire, _)) if wire.name.is_empty() => {
+            (place.key(&wire), wire.resource_version, Err(Unreadable("it has no metadata.name".into())))
+        }
+        Ok((wire, object)) => (place.key(&wire), wire.resource_version, Ok(Box::new(object))),
+        Err(error) => {
+            let meta = serde_json::from_slice::<Header>(json).unwrap_or_default().metadata;
+            let key = Key { namespace: place.namespace(&meta.namespace), name: meta.name };
+            (key, meta.resource_version, Err(without_values(&error)))
+        }
+    };
+    Decoded { kind, key, resource_version, object }
+}
+
+struct Place<'a> {
+    kind: Kind,
+    default_namespace: &'a str,
+}
+
+impl Place<'_> {
+    fn namespace(&self, stated: &Str) -> Str {
+        match stated.given() {
+            _ if !self.kind.is_namespaced() => Str::default(),
+            Some(namespace) => namespace.clone(),
+            None => self.default_namespace.into(),
+        }
+    }
+
+    fn key(&self, wire: &WireMeta) -> Key {
+        Key { namespace: self.namespace(&wire.namespace), name: wire.name.clone() }
+    }
+
+    fn meta(&self, wire: &WireMeta) -> Meta {
+        Meta { key: self.key(wire), ..wire.slim() }
+    }
+}
+
+type Read = serde_json::Result<(WireMeta, Object)>;
+
+fn read(place: &Place, json: &[u8]) -> Read {
+    match place.kind {
+        Kind::Pod => {
+            let wire: Wire<PodSpec, WirePodStatus> = serde_json::from_slice(json)?;
+            let pod = Pod::from_wire(place.meta(&wire.metadata), &wire.metadata, wire.spec, &wire.status);
+            Ok((wire.metadata, Object::Pod(pod)))
+        }
+        Kind::Event => {
+            let mut wire: WireEvent = serde_json::from_slice(json)?;
+            let metadata = std::mem::take(&mut wire.metadata);
+            let event = wire.slim(place.meta(&metadata));
+            Ok((metadata, Object::Event(event)))
+        }
+        Kind::Deployment
+        | Kind::ReplicaSet
+        | Kind::StatefulSet
+        | Kind::DaemonSet
+        | Kind::ReplicationController
+        | Kind::Job
+        | Kind::CronJob => {
+            usual(place, json, |it| Object::Workload(Workload::new(place.kind, it.meta, it.spec, it.status)))
+        }
+        Kind::Node => usual(place, json, Object::Node),
+        Kind::Namespace => usual(place, json, Object::Namespace),
+        Kind::PodDisruptionBudget => usual(place, json, Object::Budget),
+        Kind::HorizontalPodAutoscaler => usual(place, json, Object::Autoscaler),
+        Kind::PersistentVolumeClaim => usual(place, json, Object::Claim),
+        Kind::PersistentVolume => usual(place, json, Object::PersistentVolume),
+        Kind::CSINode => usual(place, json, Object::CsiNode),
+        Kind::CSIDriver => usual(place, json, Object::CsiDriver),
+        Kind::VolumeAttachment => usual(place, json, Object::Attachment),
+        Kind::ResourceClaim => usual(place, json, Object::ResourceClaim),
+        Kind::LimitRange => usual(place, json, Object::LimitRange),
+        Kind::ResourceQuota => usual(place, json, Object::Quota),
+        Kind::StorageClass => flat(place, json, Object::StorageClass),
+        Kind::CSIStorageCapacity => flat(place, json, Object::StorageCapacity),
+        Kind::PriorityClass => flat(place, json, Object::PriorityClass),
+        Kind::RuntimeClass => flat(place, json, Object::RuntimeClass),
+        Kind::PodMetrics => flat(place, json, Object::PodUsage),
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "Spec: DeserializeOwned + Default, Status: DeserializeOwned + Default")]
+struct Wire<Spec, Status> {
+    #[serde(deserialize_with = "or_default")]
+    metadata: WireMeta,
+    #[serde(deserialize_with = "or_default")]
+    spec: Spec,
+    #[serde(deserialize_with = "or_default")]
+    status: Status,
+}
+
+/// Reads a kind that has a spec and a status.
+fn usual<Spec, Status>(place: &Place, json: &[u8], wrap: impl FnOnce(Resource<Spec, Status>) -> Object) -> Read
+where
+    Spec: DeserializeOwned + Default,
+    Status: DeserializeOwned + Default,
+{
+    let Wire { metadata, spec, status } = serde_json::from_slice(json)?;
+    let object = wrap(Resource { meta: place.meta(&metadata), spec, status });
+    Ok((metadata, object))
+}
+
+/// Reads a kind whose fields stand beside its metadata.
+fn flat<Spec: DeserializeOwned>(place: &Place, json: &[u8], wrap: impl FnOnce(Resource<Spec>) -> Object) -> Read {
+    let spec = serde_json::from_slice(json)?;
+    usual(place, json, |it: Resource<Unread>| wrap(Resource { meta: it.meta, spec, status: it.status }))
+}
+
+/// serde quotes the offending value between `"` or backticks.
+fn without_values(error: &serde_json::Error) -> Unreadable {
+    let text = error.to_string();
+    let text = text.rsplit_once(" at line ").map_or(text.as_str(), |(problem, _)| problem);
+    Unreadable(match (text.find(['"', '`']), text.rfind(['"', '`'])) {
+        (Some(0), Some(end)) => format!("a value{}", &text[end + 1..]),
+        (Some(start), Some(end)) => format!("{}{}", text[..start].trim_end(), &text[end + 1..]),
+        _ => text.to_owned(),
+    })
+}

@@ -1,0 +1,93 @@
+use std::fmt;
+
+macro_rules! kinds {
+    ($($kind:ident $api_version:literal $plural:literal $namespaced:literal,)*) => {
+        /// The kinds of object that the model holds.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Kind { $($kind,)* }
+
+        impl Kind {
+            pub const ALL: &[Kind] = &[$(Kind::$kind,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Kind::$kind => stringify!($kind),)* }
+            }
+
+            pub fn api_version(self) -> &'static str {
+                match self { $(Kind::$kind => $api_version,)* }
+            }
+
+            pub fn plural(self) -> &'static str {
+                match self { $(Kind::$kind => $plural,)* }
+            }
+
+            pub fn is_namespaced(self) -> bool {
+                match self { $(Kind::$kind => $namespaced,)* }
+            }
+        }
+    };
+}
+
+kinds! {
+    Pod "v1" "pods" true,
+    Node "v1" "nodes" false,
+    Namespace "v1" "namespaces" false,
+    Event "v1" "events" true,
+    Deployment "apps/v1" "deployments" true,
+    ReplicaSet "apps/v1" "replicasets" true,
+    StatefulSet "apps/v1" "statefulsets" true,
+    DaemonSet "apps/v1" "daemonsets" true,
+    ReplicationController "v1" "replicationcontrollers" true,
+    Job "batch/v1" "jobs" true,
+    CronJob "batch/v1" "cronjobs" true,
+    PodDisruptionBudget "policy/v1" "poddisruptionbudgets" true,
+    HorizontalPodAutoscaler "autoscaling/v2" "horizontalpodautoscalers" true,
+    PersistentVolumeClaim "v1" "persistentvolumeclaims" true,
+    PersistentVolume "v1" "persistentvolumes" false,
+    StorageClass "storage.k8s.io/v1" "storageclasses" false,
+    CSINode "storage.k8s.io/v1" "csinodes" false,
+    CSIDriver "storage.k8s.io/v1" "csidrivers" false,
+    CSIStorageCapacity "storage.k8s.io/v1" "csistoragecapacities" true,
+    VolumeAttachment "storage.k8s.io/v1" "volumeattachments" false,
+    ResourceClaim "resource.k8s.io/v1" "resourceclaims" true,
+    PriorityClass "scheduling.k8s.io/v1" "priorityclasses" false,
+    RuntimeClass "node.k8s.io/v1" "runtimeclasses" false,
+    LimitRange "v1" "limitranges" true,
+    ResourceQuota "v1" "resourcequotas" true,
+    PodMetrics "metrics.k8s.io/v1beta1" "pods" true,
+}
+
+impl Kind {
+    /// The kind with this name in this API group, whatever the version. An empty `api_version` matches any group.
+    pub fn identify(api_version: &str, name: &str) -> Option<Kind> {
+        let kind = Self::ALL.iter().copied().find(|kind| kind.name() == name)?;
+        let group = group_of(api_version);
+        let same_group = group == kind.group() || (kind == Kind::Event && group == "events.k8s.io");
+        (api_version.is_empty() || same_group).then_some(kind)
+    }
+
+    pub fn group(self) -> &'static str {
+        group_of(self.api_version())
+    }
+
+    /// Whether it makes pods from a template.
+    pub fn is_workload(self) -> bool {
+        use Kind::*;
+        matches!(self, Deployment | ReplicaSet | StatefulSet | DaemonSet | ReplicationController | Job | CronJob)
+    }
+
+    /// Kinds that cannot be watched, or change too often to be worth it, are read only when the engine asks.
+    pub fn is_read_on_demand(self) -> bool {
+        self == Kind::PodMetrics
+    }
+}
+
+pub(crate) fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,141 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use crate::{List, ResourceList, Str, value::or_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    pub name: Str,
+    pub image: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub resources: Resources,
+    pub ports: List<Port>,
+    pub restart_policy: Str,
+    pub liveness_probe: Option<Arc<Probe>>,
+    pub readiness_probe: Option<Arc<Probe>>,
+    pub startup_probe: Option<Arc<Probe>>,
+    #[serde(deserialize_with = "or_default")]
+    pub lifecycle: Lifecycle,
+}
+
+impl Container {
+    /// Whether, as an init container, it keeps running beside the others.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Resources {
+    pub requests: ResourceList,
+    pub limits: ResourceList,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Lifecycle {
+    pub post_start: Option<crate::Unread>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Port {
+    pub name: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub container_port: i32,
+    #[serde(deserialize_with = "or_default")]
+    pub host_port: i32,
+    #[serde(rename = "hostIP")]
+    pub host_ip: Str,
+    pub protocol: Str,
+}
+
+impl Port {
+    pub fn protocol(&self) -> &str {
+        self.protocol.given().map_or("TCP", Str::as_str)
+    }
+
+    /// Whether the two cannot both be bound on one node.
+    pub fn clashes_with(&self, other: &Port) -> bool {
+        let any_address = |port: &Port| port.host_ip.is_empty() || port.host_ip == "0.0.0.0";
+        self.host_port == other.host_port
+            && self.protocol() == other.protocol()
+            && (any_address(self) || any_address(other) || self.host_ip == other.host_ip)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "WireProbe")]
+pub struct Probe {
+    pub target: ProbeTarget,
+    pub initial_delay: i64,
+    pub period: i64,
+    pub timeout: i64,
+    pub failure_threshold: i64,
+    pub grace_seconds: Option<i64>,
+}
+
+/// What a probe checks. Commands, headers and query strings can hold secrets, and are not kept.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ProbeTarget {
+    Http { path: Str, port: Str },
+    Tcp { port: Str },
+    Grpc { port: Str },
+    Exec,
+    Unknown,
+}
+
+impl Probe {
+    /// How long after its start a container may keep failing this probe before the kubelet acts.
+    pub fn allowance(&self) -> i64 {
+        self.initial_delay + self.period * self.failure_threshold
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireProbe {
+    http_get: Option<WireEndpoint>,
+    tcp_socket: Option<WireEndpoint>,
+    grpc: Option<WireEndpoint>,
+    exec: Option<IgnoredAny>,
+    initial_delay_seconds: Option<i32>,
+    period_seconds: Option<i32>,
+    timeout_seconds: Option<i32>,
+    failure_threshold: Option<i32>,
+    termination_grace_period_seconds: Option<i32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireEndpoint {
+    path: Str,
+    port: Str,
+}
+
+impl From<WireProbe> for Probe {
+    fn from(wire: WireProbe) -> Self {
+        let target = if let Some(http) = wire.http_get {
+            let path = http.path.split(['?', '#']).next().filter(|path| !path.is_empty()).unwrap_or("/");
+            ProbeTarget::Http { path: path.into(), port: http.port }
+        } else if let Some(tcp) = wire.tcp_socket {
+            ProbeTarget::Tcp { port: tcp.port }
+        } else if let Some(grpc) = wire.grpc {
+            ProbeTarget::Grpc { port: grpc.port }
+        } else {
+            wire.exec.map_or(ProbeTarget::Unknown, |_| ProbeTarget::Exec)
+        };
+        let or = |value: Option<i32>, default| value.filter(|value| *value > 0).map_or(default, i64::from);
+        Self {
+            target,
+            initial_delay: or(wire.initial_delay_seconds, 0),
+            period: or(wire.period_seconds, 10),
+            timeout: or(wire.timeout_seconds, 1),
+            failure_threshold: or(wire.failure_threshold, 3),
+            grace_seconds: wire.termination_grace_period_seconds.map(i64::from),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+use serde::Deserialize;
+
+use crate::{
+    Key, Meta, ObjectRef, Owner, Str, Time,
+    object::meta::WireMeta,
+    value::{message, or_default},
+};
+
+/// The reporter of Holdup's own Events, which are never evidence.
+pub const OWN_REPORTER: &str = "holdup";
+
+/// The reasons that the engine reads.
+const EVIDENCE: &[&str] = &[
+    "Killing",
+    "Unhealthy",
+    "FailedPostStartHook",
+    "Scheduled",
+    "FailedScheduling",
+    "TriggeredScaleUp",
+    "NotTriggerScaleUp",
+    "Nominated",
+    "ProvisioningFailed",
+    "ExternalProvisioning",
+    "FailedBinding",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Event {
+    pub name: Str,
+    pub about: ObjectRef,
+    pub about_uid: Str,
+    /// The container that it is about, if any.
+    pub container: Str,
+    pub reason: Str,
+    /// Can hold a probe's output, and so secrets.
+    pub message: Str,
+    pub reporter: Str,
+    pub count: u32,
+    pub first: Option<Time>,
+    pub last: Option<Time>,
+}
+
+impl Event {
+    pub(crate) fn is_evidence(&self) -> bool {
+        self.reporter != OWN_REPORTER && EVIDENCE.contains(&self.reason.as_str())
+    }
+
+    /// Whether every healthy pod gets one like it.
+    pub(crate) fn is_routine(&self) -> bool {
+        self.reason == "Scheduled" || self.message.starts_with("Stopping container")
+    }
+}
+
+/// Reads both `v1` and `events.k8s.io/v1`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct WireEvent {
+    #[serde(deserialize_with = "or_default")]
+    pub metadata: WireMeta,
+    #[serde(alias = "regarding", deserialize_with = "or_default")]
+    involved_object: WireTarget,
+    reason: Str,
+    #[serde(alias = "note", deserialize_with = "message")]
+    message: Str,
+    #[serde(alias = "reportingController")]
+    reporting_component: Str,
+    #[serde(alias = "deprecatedSource", deserialize_with = "or_default")]
+    source: WireSource,
+    #[serde(alias = "deprecatedCount")]
+    count: Option<u32>,
+    #[serde(alias = "deprecatedFirstTimestamp", deserialize_with = "Time::optional")]
+    first_timestamp: Option<Time>,
+    #[serde(alias = "deprecatedLastTimestamp", deserialize_with = "Time::optional")]
+    last_timestamp: Option<Time>,
+    #[serde(deserialize_with = "Time::optional")]
+    event_time: Option<Time>,
+    #[serde(deserialize_with = "or_default")]
+    series: WireSeries,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireTarget {
+    api_version: Str,
+    kind: Str,
+    namespace: Str,
+    name: Str,
+    uid: Str,
+    field_path: Str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireSource {
+    component: Str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireSeries {
+    count: Option<u32>,
+    #[serde(deserialize_with = "Time::optional")]
+    last_observed_time: Option<Time>,
+}
+
+impl WireEvent {
+    pub fn slim(self, meta: Meta) -> Event {
+        let Key { namespace, name } = meta.key;
+        let target = self.involved_object;
+        let container = target.field_path.split(['{', '}']).nth(1).unwrap_or_default().into();
+        let owner = Owner { api_version: target.api_version, kind: target.kind, name: target.name, ..Owner::default() };
+        let first = self.first_timestamp.or(self.event_time).or(meta.created);
+        let merged = self.message.strip_prefix("(combined from similar events): ");
+        Event {
+            name,
+            about: owner.to_ref(target.namespace.given().unwrap_or(&namespace)),
+            about_uid: target.uid,
+            container,
+            reason: self.reason,
+            message: merged.map_or_else(|| self.message.clone(), Str::from),
+            reporter: self.reporting_component.given().unwrap_or(&self.source.component).clone(),
+            count: self.series.count.or(self.count).unwrap_or(1).max(1),
+            first,
+            last: self.series.last_observed_time.max(self.last_timestamp).max(first),
+        }
+    }
+}

@@ -1,0 +1,249 @@
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
+
+use crate::{Kind, Labels, List, Str, Time, kind::group_of, value::or_default};
+
+/// The annotations that the engine reads. The rest are skipped unread: they are large, and can hold secrets.
+pub mod annotation {
+    pub const IGNORE: &str = "holdup.dev/ignore";
+    pub const MIRROR: &str = "kubernetes.io/config.mirror";
+    pub const REVISION: &str = "deployment.kubernetes.io/revision";
+    pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
+    pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+    pub const BETA_STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+    pub const DEFAULT_STORAGE_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+    pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+    pub const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
+    pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+    pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+    pub(super) const KEPT: &[&str] = &[
+        IGNORE,
+        MIRROR,
+        REVISION,
+        BIND_COMPLETED,
+        SELECTED_NODE,
+        BETA_STORAGE_CLASS,
+        DEFAULT_STORAGE_CLASS,
+        HELM_RELEASE,
+        ARGO_TRACKING,
+        DO_NOT_DISRUPT,
+        SAFE_TO_EVICT,
+    ];
+}
+
+/// Names an object within its kind. The namespace is empty for cluster-scoped kinds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub namespace: Str,
+    pub name: Str,
+}
+
+impl Key {
+    pub fn new(namespace: &Str, name: &Str) -> Self {
+        Self { namespace: namespace.clone(), name: name.clone() }
+    }
+
+    pub fn cluster(name: &Str) -> Self {
+        Self { namespace: Str::default(), name: name.clone() }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.given() {
+            Some(namespace) => write!(f, "{namespace}/{}", self.name),
+            None => self.name.fmt(f),
+        }
+    }
+}
+
+/// Names an object of any kind, custom ones included.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    pub group: Str,
+    pub kind: Str,
+    pub key: Key,
+}
+
+impl ObjectRef {
+    pub fn new(kind: Kind, key: &Key) -> Self {
+        Self { group: kind.group().into(), kind: kind.name().into(), key: key.clone() }
+    }
+
+    pub fn node(name: &Str) -> Self {
+        Self::new(Kind::Node, &Key::cluster(name))
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.kind == kind.name() && self.group == kind.group()
+    }
+
+    /// `None` for a custom kind.
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::ALL.iter().copied().find(|kind| self.is(*kind))
+    }
+}
+
+/// The controller of an object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Owner {
+    pub api_version: Str,
+    pub kind: Str,
+    pub name: Str,
+    pub uid: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub controller: bool,
+}
+
+impl Owner {
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::identify(&self.api_version, &self.kind)
+    }
+
+    pub fn to_ref(&self, namespace: &Str) -> ObjectRef {
+        match self.known_kind() {
+            Some(kind) if !kind.is_namespaced() => ObjectRef::new(kind, &Key::cluster(&self.name)),
+            Some(kind) => ObjectRef::new(kind, &Key::new(namespace, &self.name)),
+            None => ObjectRef {
+                group: group_of(&self.api_version).into(),
+                kind: self.kind.clone(),
+                key: Key::new(namespace, &self.name),
+            },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Meta {
+    pub key: Key,
+    pub uid: Str,
+    pub generation: i64,
+    pub created: Option<Time>,
+    /// When deletion was asked for: the deletion timestamp less the grace period.
+    pub deleted: Option<Time>,
+    pub deletion_grace_seconds: i64,
+    pub labels: Labels,
+    pub annotations: Labels,
+    pub finalizers: List<Str>,
+    pub owner: Option<Arc<Owner>>,
+}
+
+impl Meta {
+    pub fn name(&self) -> &Str {
+        &self.key.name
+    }
+
+    pub fn namespace(&self) -> &Str {
+        &self.key.namespace
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deleted.is_some()
+    }
+
+    pub fn owner_ref(&self) -> Option<ObjectRef> {
+        self.owner.as_ref().map(|owner| owner.to_ref(self.namespace()))
+    }
+
+    pub fn owner_kind(&self) -> Option<Kind> {
+        self.owner.as_ref()?.known_kind()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct WireMeta {
+    pub name: Str,
+    pub namespace: Str,
+    uid: Str,
+    pub resource_version: Str,
+    generation: Option<i64>,
+    #[serde(deserialize_with = "Time::optional")]
+    creation_timestamp: Option<Time>,
+    #[serde(deserialize_with = "Time::optional")]
+    deletion_timestamp: Option<Time>,
+    deletion_grace_period_seconds: Option<i64>,
+    labels: Labels,
+    #[serde(deserialize_with = "kept_annotations")]
+    annotations: Labels,
+    finalizers: List<Str>,
+    owner_references: List<Owner>,
+    managed_fields: List<ManagedFields>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ManagedFields {
+    manager: Str,
+    #[serde(rename = "fieldsV1", deserialize_with = "or_default")]
+    fields: ManagedObject,
+}
+
+#[derive(Default, Deserialize)]
+struct ManagedObject {
+    #[serde(rename = "f:spec")]
+    spec: Option<ManagedSpec>,
+}
+
+#[derive(Deserialize)]
+struct ManagedSpec {
+    #[serde(rename = "f:nodeName")]
+    node_name: Option<IgnoredAny>,
+}
+
+impl WireMeta {
+    /// Who wrote `spec.nodeName`: `None` without managed fields, and empty if no manager owns the field.
+    pub fn node_name_manager(&self) -> Option<Str> {
+        let owns = |entry: &&ManagedFields| entry.fields.spec.as_ref().is_some_and(|spec| spec.node_name.is_some());
+        let manager = self.managed_fields.iter().find(owns).map(|entry| entry.manager.clone());
+        (!self.managed_fields.is_empty()).then(|| manager.unwrap_or_default())
+    }
+
+    pub fn slim(&self) -> Meta {
+        let grace = self.deletion_grace_period_seconds.unwrap_or(0).max(0);
+        Meta {
+            key: Key::new(&self.namespace, &self.name),
+            uid: self.uid.clone(),
+            generation: self.generation.unwrap_or(0),
+            created: self.creation_timestamp,
+            deleted: self.deletion_timestamp.map(|deadline| deadline.plus(-grace)),
+            deletion_grace_seconds: grace,
+            labels: self.labels.clone(),
+            annotations: self.annotations.clone(),
+            finalizers: self.finalizers.clone(),
+            owner: self.owner_references.iter().find(|owner| owner.controller).cloned().map(Arc::new),
+        }
+    }
+}
+
+fn kept_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    Labels::read(deserializer, |key| annotation::KEPT.contains(&key))
+}
+
+/// An object of the usual shape, with only the parts of its spec and status that the engine reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Resource<Spec, Status = Unread> {
+    pub meta: Meta,
+    pub spec: Spec,
+    pub status: Status,
+}
+
+/// A spec or status that nothing reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub struct Unread {}
+
+pub type Namespace = Resource<Unread>;
+
+/// Anything stored under a [`Key`].
+pub trait HasMeta {
+    fn meta(&self) -> &Meta;
+}
+
+impl<Spec, Status> HasMeta for Resource<Spec, Status> {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+}

@@ -1,0 +1,133 @@
+use std::sync::Arc;
+
+use crate::{
+    Amounts, Condition, Container, HasMeta, Kind, Meta, ObjectRef, Phase, PodSpec, PodStatus, Str, Volume,
+    VolumeSource, annotation,
+    object::{meta::WireMeta, pod_status::WirePodStatus},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pod {
+    pub meta: Meta,
+    /// Empty until the pod is bound.
+    pub node: Str,
+    pub spec: Arc<PodSpec>,
+    pub status: PodStatus,
+    pub node_writer: NodeWriter,
+    /// What the pod holds on its node, while a resize makes that differ from its spec.
+    pub resizing: Option<Box<Amounts>>,
+}
+
+/// Who wrote `spec.nodeName`, by the managed fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum NodeWriter {
+    /// The managed fields were left out.
+    #[default]
+    Unknown,
+    /// Nobody owns the field, as after a binding.
+    Nobody,
+    Manager(Box<Str>),
+}
+
+impl HasMeta for Pod {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+}
+
+impl Pod {
+    pub(crate) fn from_wire(meta: Meta, wire: &WireMeta, mut spec: PodSpec, status: &WirePodStatus) -> Self {
+        let node_writer = match wire.node_name_manager() {
+            None => NodeWriter::Unknown,
+            Some(manager) if manager.is_empty() => NodeWriter::Nobody,
+            Some(manager) => NodeWriter::Manager(manager.into()),
+        };
+        Self {
+            meta,
+            node: std::mem::take(&mut spec.node_name),
+            resizing: held_while_resizing(&spec, status),
+            spec: spec.into(),
+            status: status.slim(),
+            node_writer,
+        }
+    }
+
+    pub fn to_ref(&self) -> ObjectRef {
+        ObjectRef::new(Kind::Pod, &self.meta.key)
+    }
+
+    pub fn demand(&self) -> Amounts {
+        self.resizing.as_deref().cloned().unwrap_or_else(|| self.spec.demand())
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    /// Neither finished nor being deleted.
+    pub fn is_active(&self) -> bool {
+        !self.is_finished() && !self.meta.is_terminating()
+    }
+
+    /// Ready and not being deleted.
+    pub fn is_healthy(&self) -> bool {
+        self.status.ready && !self.meta.is_terminating()
+    }
+
+    /// Whether it takes up room on a node. A terminating pod still does.
+    pub fn occupies_node(&self) -> bool {
+        !self.node.is_empty() && !self.is_finished()
+    }
+
+    pub fn awaits_node(&self) -> bool {
+        self.node.is_empty() && self.is_active()
+    }
+
+    /// Whether it mirrors a manifest on its node.
+    pub fn is_static(&self) -> bool {
+        self.meta.annotations.has(annotation::MIRROR) || self.meta.owner_kind() == Some(Kind::Node)
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        self.meta.owner_kind() == Some(Kind::DaemonSet)
+    }
+
+    /// The UID that Events about it carry. The kubelet knows a static pod by the hash of its manifest.
+    pub fn event_uid(&self) -> &Str {
+        self.meta.annotations.get(annotation::MIRROR).unwrap_or(&self.meta.uid)
+    }
+
+    /// The scheduler's refusal, if it has given one.
+    pub fn refusal(&self) -> Option<&Condition> {
+        self.status.conditions.of_type("PodScheduled").filter(|condition| condition.is_false())
+    }
+
+    /// Each volume that is backed by a claim, with the claim's name.
+    pub fn claims(&self) -> impl Iterator<Item = (&Volume, Str)> {
+        self.spec.volumes.iter().filter_map(|volume| match &volume.source {
+            VolumeSource::Claim(name) => Some((volume, name.clone())),
+            VolumeSource::Ephemeral(_) => Some((volume, format!("{}-{}", self.meta.name(), volume.name).into())),
+            _ => None,
+        })
+    }
+}
+
+/// A running container counts as the largest of what it asks for, has and was granted.
+fn held_while_resizing(spec: &PodSpec, status: &WirePodStatus) -> Option<Box<Amounts>> {
+    let infeasible = status.conditions.of_type("PodResizePending").is_some_and(|it| it.reason == "Infeasible");
+    let held = |container: &Container| {
+        let asked = &container.resources.requests;
+        let mut statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
+        let reported = statuses.find(|reported| reported.name == container.name);
+        let lasts = spec.lasting_containers().any(|lasting| lasting.name == container.name);
+        match reported.filter(|_| lasts).and_then(|it| Some((it.resources.as_ref()?, &it.allocated_resources))) {
+            Some((actual, granted)) if infeasible => actual.requests.max(granted),
+            Some((actual, granted)) if actual.requests != *asked || granted != asked => {
+                actual.requests.max(granted).max(asked)
+            }
+            _ => asked.clone(),
+        }
+    };
+    let differs = spec.lasting_containers().any(|container| held(container) != container.resources.requests);
+    differs.then(|| Amounts::from(&spec.requests_by(held)).into())
+}

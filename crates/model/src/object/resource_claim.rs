@@ -1,0 +1,18 @@
+use serde::Deserialize;
+
+use crate::{NodeSelector, Resource, Unread};
+
+/// A claim on devices, under dynamic resource allocation.
+pub type ResourceClaim = Resource<Unread, ResourceClaimStatus>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct ResourceClaimStatus {
+    pub allocation: Option<Allocation>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Allocation {
+    pub node_selector: Option<NodeSelector>,
+}

@@ -1,0 +1,198 @@
+use serde::Deserialize;
+
+use crate::{
+    Labels, List, NodeSelector, Resource, ResourceList, Resources, Selector, Str, Unread, annotation, value::or_default,
+};
+
+const STORAGE: &str = "storage";
+
+/// A PersistentVolumeClaim.
+pub type Claim = Resource<ClaimSpec, StoragePhase>;
+pub type PersistentVolume = Resource<PersistentVolumeSpec, StoragePhase>;
+pub type StorageClass = Resource<StorageClassSpec>;
+pub type CsiNode = Resource<CsiNodeSpec>;
+pub type CsiDriver = Resource<CsiDriverSpec>;
+pub type StorageCapacity = Resource<StorageCapacitySpec>;
+pub type Attachment = Resource<AttachmentSpec>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct StoragePhase {
+    pub phase: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClaimSpec {
+    pub access_modes: List<Str>,
+    /// Unset takes the default class, and empty asks for none.
+    pub storage_class_name: Option<Str>,
+    pub volume_name: Str,
+    pub volume_mode: Str,
+    pub volume_attributes_class_name: Str,
+    pub selector: Option<Selector>,
+    #[serde(deserialize_with = "or_default")]
+    pub resources: Resources,
+}
+
+impl Claim {
+    pub fn class(&self) -> &str {
+        let class = self.meta.annotations.get(annotation::BETA_STORAGE_CLASS).or(self.spec.storage_class_name.as_ref());
+        class.map_or("", Str::as_str)
+    }
+
+    pub fn is_bound(&self) -> bool {
+        !self.spec.volume_name.is_empty() && self.meta.annotations.has(annotation::BIND_COMPLETED)
+    }
+
+    pub fn bytes(&self) -> i64 {
+        self.spec.resources.requests.amount(STORAGE).unwrap_or(0)
+    }
+
+    pub fn has_mode(&self, mode: &str) -> bool {
+        self.spec.access_modes.iter().any(|own| own == mode)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PersistentVolumeSpec {
+    pub access_modes: List<Str>,
+    pub capacity: ResourceList,
+    pub claim_ref: Option<ClaimRef>,
+    pub storage_class_name: Str,
+    pub volume_mode: Str,
+    pub volume_attributes_class_name: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub node_affinity: VolumeAffinity,
+    pub csi: Option<CsiVolume>,
+    pub local: Option<Unread>,
+    pub host_path: Option<Unread>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct ClaimRef {
+    pub namespace: Str,
+    pub name: Str,
+    pub uid: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct VolumeAffinity {
+    pub required: Option<NodeSelector>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CsiVolume {
+    pub driver: Str,
+    pub volume_handle: Str,
+}
+
+impl PersistentVolume {
+    pub fn class(&self) -> &str {
+        self.meta.annotations.get(annotation::BETA_STORAGE_CLASS).unwrap_or(&self.spec.storage_class_name)
+    }
+
+    pub fn bytes(&self) -> i64 {
+        self.spec.capacity.amount(STORAGE).unwrap_or(0)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StorageClassSpec {
+    pub provisioner: Str,
+    pub volume_binding_mode: Str,
+    pub allowed_topologies: List<TopologyTerm>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TopologyTerm {
+    pub match_label_expressions: List<TopologyValues>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct TopologyValues {
+    pub key: Str,
+    pub values: List<Str>,
+}
+
+impl StorageClassSpec {
+    pub fn waits_for_consumer(&self) -> bool {
+        self.volume_binding_mode == "WaitForFirstConsumer"
+    }
+
+    pub fn can_provision(&self) -> bool {
+        !self.provisioner.is_empty() && self.provisioner != "kubernetes.io/no-provisioner"
+    }
+
+    pub fn allows(&self, node_labels: &Labels) -> bool {
+        let holds = |rule: &TopologyValues| node_labels.get(&rule.key).is_some_and(|value| rule.values.contains(value));
+        let matches = |rules: &List<TopologyValues>| !rules.is_empty() && rules.iter().all(holds);
+        self.allowed_topologies.is_empty()
+            || self.allowed_topologies.iter().any(|term| matches(&term.match_label_expressions))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct CsiNodeSpec {
+    pub drivers: List<NodeDriver>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct NodeDriver {
+    pub name: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub allocatable: AttachLimit,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct AttachLimit {
+    pub count: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CsiDriverSpec {
+    #[serde(deserialize_with = "or_default")]
+    pub storage_capacity: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StorageCapacitySpec {
+    pub storage_class_name: Str,
+    pub node_topology: Option<Selector>,
+    capacity: Str,
+    maximum_volume_size: Str,
+}
+
+impl StorageCapacitySpec {
+    /// The size in bytes of the largest volume that can be made there.
+    pub fn largest_volume(&self) -> Option<i64> {
+        self.maximum_volume_size.given().unwrap_or(&self.capacity).parse().ok().map(crate::Quantity::units)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AttachmentSpec {
+    pub attacher: Str,
+    pub node_name: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub source: AttachmentSource,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AttachmentSource {
+    pub persistent_volume_name: Str,
+}

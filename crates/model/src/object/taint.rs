@@ -1,0 +1,85 @@
+use std::fmt;
+
+use serde::Deserialize;
+
+use crate::{Str, Time};
+
+pub const NO_SCHEDULE: &str = "NoSchedule";
+pub const NO_EXECUTE: &str = "NoExecute";
+
+/// Taints that Kubernetes and the autoscalers set.
+pub mod taint_key {
+    pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
+    pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
+    pub const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
+    pub const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
+    pub const AUTOSCALER_REMOVAL: &str = "ToBeDeletedByClusterAutoscaler";
+    pub const KARPENTER_REMOVAL: &str = "karpenter.sh/disrupted";
+    pub const KARPENTER_BETA_REMOVAL: &str = "karpenter.sh/disruption";
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Taint {
+    pub key: Str,
+    pub value: Str,
+    pub effect: Str,
+    #[serde(deserialize_with = "Time::optional")]
+    pub time_added: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Toleration {
+    pub key: Str,
+    pub operator: Str,
+    pub value: Str,
+    pub effect: Str,
+    pub toleration_seconds: Option<i64>,
+}
+
+impl Taint {
+    pub fn new(key: &str, effect: &str) -> Self {
+        Self { key: key.into(), effect: effect.into(), ..Self::default() }
+    }
+
+    /// `PreferNoSchedule` only lowers a node's score.
+    pub fn blocks_scheduling(&self) -> bool {
+        self.effect == NO_SCHEDULE || self.effect == NO_EXECUTE
+    }
+
+    /// Whether an autoscaler set it because it is removing the node.
+    pub fn marks_removal(&self) -> bool {
+        use taint_key::*;
+        [AUTOSCALER_REMOVAL, KARPENTER_REMOVAL, KARPENTER_BETA_REMOVAL].contains(&self.key.as_str())
+    }
+}
+
+impl Toleration {
+    pub fn exists(key: &str, effect: &str, seconds: Option<i64>) -> Self {
+        let (key, effect) = (key.into(), effect.into());
+        Self { key, operator: "Exists".into(), value: Str::default(), effect, toleration_seconds: seconds }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        let numbers = || Some((taint.value.parse::<i64>().ok()?, self.value.parse::<i64>().ok()?));
+        (self.effect.is_empty() || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && match self.operator.as_str() {
+                "" | "Equal" => self.value == taint.value,
+                "Exists" => true,
+                "Gt" => numbers().is_some_and(|(value, bound)| value > bound),
+                "Lt" => numbers().is_some_and(|(value, bound)| value < bound),
+                _ => false,
+            }
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.value.given() {
+            Some(value) => write!(f, "{}={value}:{}", self.key, self.effect),
+            None => write!(f, "{}:{}", self.key, self.effect),
+        }
+    }
+}

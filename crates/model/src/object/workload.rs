@@ -1,0 +1,128 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::{
+    ClaimSpec, Condition, HasMeta, IntOrPercent, Kind, Labels, List, Meta, ObjectRef, PodSpec, Selector, Str,
+    annotation, object::meta::WireMeta, value::or_default,
+};
+
+/// Any built-in object that makes pods from a template. Fields that its kind lacks stay at their defaults.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workload {
+    pub kind: Kind,
+    pub meta: Meta,
+    pub spec: WorkloadSpec,
+    pub status: WorkloadStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkloadSpec {
+    #[serde(alias = "parallelism")]
+    pub replicas: Option<i32>,
+    pub completions: Option<i32>,
+    pub selector: Option<Selector>,
+    #[serde(deserialize_with = "or_default")]
+    pub template: Template,
+    #[serde(alias = "updateStrategy")]
+    pub strategy: Option<Arc<Strategy>>,
+    #[serde(alias = "suspend", deserialize_with = "or_default")]
+    pub paused: bool,
+    pub pod_management_policy: Str,
+    pub concurrency_policy: Str,
+    pub volume_claim_templates: List<ClaimTemplate>,
+    job_template: Option<Box<JobTemplate>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+struct JobTemplate {
+    #[serde(deserialize_with = "or_default")]
+    spec: WorkloadSpec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Template {
+    #[serde(rename = "metadata", deserialize_with = "template_labels")]
+    pub labels: Labels,
+    #[serde(deserialize_with = "or_default")]
+    pub spec: Arc<PodSpec>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct ClaimTemplate {
+    #[serde(rename = "metadata", deserialize_with = "template_name")]
+    pub name: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub spec: ClaimSpec,
+}
+
+fn template_labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    or_default::<D, WireMeta>(deserializer).map(|meta| meta.slim().labels)
+}
+
+fn template_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Str, D::Error> {
+    or_default::<D, WireMeta>(deserializer).map(|meta| meta.slim().key.name)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Strategy {
+    #[serde(rename = "type")]
+    pub kind: Str,
+    #[serde(deserialize_with = "or_default")]
+    pub rolling_update: RollingUpdate,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RollingUpdate {
+    pub max_surge: Option<IntOrPercent>,
+    pub max_unavailable: Option<IntOrPercent>,
+    pub partition: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkloadStatus {
+    pub conditions: List<Condition>,
+    pub current_revision: Str,
+    pub update_revision: Str,
+}
+
+impl HasMeta for Workload {
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+}
+
+impl Workload {
+    pub(crate) fn new(kind: Kind, meta: Meta, mut spec: WorkloadSpec, status: WorkloadStatus) -> Self {
+        if let Some(job) = spec.job_template.take() {
+            spec = WorkloadSpec { paused: spec.paused, concurrency_policy: spec.concurrency_policy, ..job.spec };
+        }
+        Self { kind, meta, spec, status }
+    }
+
+    pub fn to_ref(&self) -> ObjectRef {
+        ObjectRef::new(self.kind, &self.meta.key)
+    }
+
+    /// How many pods it wants at once. It means nothing for a DaemonSet.
+    pub fn replicas(&self) -> usize {
+        let wanted = self.spec.replicas.unwrap_or(1).min(self.spec.completions.unwrap_or(i32::MAX));
+        usize::try_from(wanted).unwrap_or(0)
+    }
+
+    /// A Deployment's or its ReplicaSet's revision number.
+    pub fn revision(&self) -> Option<i64> {
+        self.meta.annotations.get(annotation::REVISION)?.parse().ok()
+    }
+
+    pub fn strategy(&self) -> Strategy {
+        self.spec.strategy.as_deref().cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,65 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{Event, ObjectRef, Str, Time};
+
+const PER_OBJECT: usize = 16;
+const IN_ALL: usize = 20_000;
+
+/// The Events that are evidence, in bounded memory. Routine ones are forgotten first, then the oldest.
+#[derive(Default)]
+pub(super) struct Events {
+    by_object: BTreeMap<ObjectRef, Vec<Event>>,
+    by_worth: BTreeSet<Worth>,
+}
+
+type Worth = (bool, Option<Time>, Str, ObjectRef);
+
+fn worth(event: &Event) -> Worth {
+    (!event.is_routine(), event.last, event.name.clone(), event.about.clone())
+}
+
+impl Events {
+    /// Oldest first.
+    pub fn about(&self, object: &ObjectRef) -> &[Event] {
+        self.by_object.get(object).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Event> {
+        self.by_object.values().flatten()
+    }
+
+    /// Returns the objects whose evidence changed.
+    pub fn insert(&mut self, event: Event) -> Vec<ObjectRef> {
+        if !event.is_evidence() || self.about(&event.about).contains(&event) {
+            return Vec::new();
+        }
+        let mut changed = vec![event.about.clone()];
+        self.remove(&event.about, &event.name);
+        self.by_worth.insert(worth(&event));
+        let events = self.by_object.entry(event.about.clone()).or_default();
+        events.reserve_exact(1);
+        events.insert(events.partition_point(|other| (other.last, &other.name) < (event.last, &event.name)), event);
+        let surplus = if events.len() > PER_OBJECT {
+            // A probe with ever new output must not push out the one Event that names the kill.
+            let repeats = |event: &&Event| events.iter().filter(|other| other.reason == event.reason).count();
+            events.iter().rev().max_by_key(repeats).map(worth)
+        } else {
+            self.by_worth.first().filter(|_| self.by_worth.len() > IN_ALL).cloned()
+        };
+        if let Some((_, _, name, about)) = surplus {
+            self.remove(&about, &name);
+            changed.push(about);
+        }
+        changed
+    }
+
+    pub fn remove(&mut self, about: &ObjectRef, name: &Str) -> bool {
+        let Some(events) = self.by_object.get_mut(about) else { return false };
+        let Some(index) = events.iter().position(|event| event.name == *name) else { return false };
+        self.by_worth.remove(&worth(&events.remove(index)));
+        if events.is_empty() {
+            self.by_object.remove(about);
+        }
+        true
+    }
+}

@@ -1,0 +1,146 @@
+//! The cluster's objects and their indexes.
+
+mod apply;
+mod events;
+mod label_index;
+mod ownership;
+mod pods;
+mod relist;
+mod sharing;
+mod table;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+pub use apply::{Affected, Update};
+pub use pods::{NodeLoad, Pods};
+pub use table::Table;
+
+use crate::{Kind, Str, Time, Unreadable, object::*};
+
+/// How much of a kind the model holds. Only when it is complete does an absent object prove anything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    Complete,
+    /// Nothing could be read, for the reason given.
+    Missing(String),
+    /// It was read once, but changes are not arriving, for the reason given.
+    Stale(String),
+}
+
+#[derive(Default)]
+pub struct Model {
+    pub pods: Pods,
+    pub nodes: Table<Node>,
+    pub namespaces: Table<Namespace>,
+    pub budgets: Table<Budget>,
+    pub autoscalers: Table<Autoscaler>,
+    pub claims: Table<Claim>,
+    pub volumes: Table<PersistentVolume>,
+    pub storage_classes: Table<StorageClass>,
+    pub csi_nodes: Table<CsiNode>,
+    pub csi_drivers: Table<CsiDriver>,
+    pub storage_capacities: Table<StorageCapacity>,
+    pub attachments: Table<Attachment>,
+    pub resource_claims: Table<ResourceClaim>,
+    pub priority_classes: Table<PriorityClass>,
+    pub runtime_classes: Table<RuntimeClass>,
+    pub limit_ranges: Table<LimitRange>,
+    pub quotas: Table<Quota>,
+    pub usage: Table<PodUsage>,
+    workloads: BTreeMap<Kind, Table<Workload>>,
+    workloads_by_owner: BTreeMap<ObjectRef, BTreeSet<ObjectRef>>,
+    nodes_by_label: BTreeMap<Str, BTreeMap<Str, Table<Node>>>,
+    events: events::Events,
+    coverage: BTreeMap<Kind, Coverage>,
+    unreadable: BTreeMap<(Kind, Key), Unreadable>,
+    relists: BTreeMap<Kind, relist::Seen>,
+    sharing: sharing::Sharing,
+    server_minor: Option<u32>,
+    kubelet_minor: Option<u32>,
+    newest_time: Option<Time>,
+}
+
+impl Model {
+    /// `None` until the source has said anything about the kind.
+    pub fn coverage(&self, kind: Kind) -> Option<&Coverage> {
+        self.coverage.get(&kind)
+    }
+
+    /// Whether the kind was read, so that an object's absence is a fact.
+    pub fn knows(&self, kind: Kind) -> bool {
+        matches!(self.coverage(kind), Some(Coverage::Complete | Coverage::Stale(_)))
+    }
+
+    /// Whether an object that the model does not hold is known not to exist.
+    pub fn proves_absent(&self, kind: Kind, key: &Key) -> bool {
+        self.knows(kind) && !self.unreadable.contains_key(&(kind, key.clone()))
+    }
+
+    pub fn unreadable(&self) -> impl Iterator<Item = (Kind, &Key, &Unreadable)> {
+        self.unreadable.iter().map(|((kind, key), why)| (*kind, key, why))
+    }
+
+    /// Kubernetes' minor version. Where no server told it, the newest kubelet's is a lower bound.
+    pub fn minor_version(&self) -> Option<u32> {
+        self.server_minor.or(self.kubelet_minor)
+    }
+
+    /// The latest past moment that any object records.
+    pub fn newest_time(&self) -> Option<Time> {
+        self.newest_time
+    }
+
+    pub fn workload(&self, reference: &ObjectRef) -> Option<&Arc<Workload>> {
+        self.workloads.get(&reference.known_kind()?)?.get(&reference.key)
+    }
+
+    pub fn workloads(&self) -> impl Iterator<Item = &Arc<Workload>> {
+        self.workloads.values().flat_map(Table::iter)
+    }
+
+    /// The values that nodes have for a label, each with its nodes.
+    pub fn node_domains(&self, key: &str) -> impl Iterator<Item = (&Str, &Table<Node>)> + use<'_> {
+        self.nodes_by_label.get(key).into_iter().flatten()
+    }
+
+    pub fn node_label_keys(&self) -> impl Iterator<Item = &Str> {
+        self.nodes_by_label.keys()
+    }
+
+    pub fn budgets_over<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Budget>> {
+        self.budgets.in_namespace(pod.meta.namespace()).filter(move |budget| budget.selects(pod))
+    }
+
+    pub fn autoscaler_of(&self, workload: &ObjectRef) -> Option<&Arc<Autoscaler>> {
+        let namespace = &workload.key.namespace;
+        self.autoscalers.in_namespace(namespace).find(|it| it.spec.scale_target_ref.to_ref(namespace) == *workload)
+    }
+
+    /// Oldest first.
+    pub fn events_about(&self, object: &ObjectRef) -> &[Event] {
+        self.events.about(object)
+    }
+
+    /// The Events about this very pod, and not an earlier one of its name. Oldest first.
+    pub fn events_of<'a>(&'a self, pod: &'a Pod) -> impl DoubleEndedIterator<Item = &'a Event> {
+        let is_own = |event: &&Event| event.about_uid == *pod.event_uid() || event.about_uid == pod.meta.uid;
+        self.events.about(&pod.to_ref()).iter().filter(is_own)
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = &Event> {
+        self.events.iter()
+    }
+
+    /// The metadata of any object that can be a subject.
+    pub fn meta_of(&self, reference: &ObjectRef) -> Option<&Meta> {
+        match reference.known_kind()? {
+            Kind::Pod => self.pods.get(&reference.key).map(|pod| &pod.meta),
+            Kind::Node => self.nodes.get(&reference.key).map(|node| &node.meta),
+            Kind::PodDisruptionBudget => self.budgets.get(&reference.key).map(|budget| &budget.meta),
+            _ => self.workload(reference).map(|workload| &workload.meta),
+        }
+    }
+}

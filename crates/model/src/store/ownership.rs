@@ -1,0 +1,86 @@
+//! Walks between pods and the workloads that own them.
+
+use std::sync::Arc;
+
+use crate::{Key, Kind, Model, ObjectRef, Pod, Workload};
+
+/// Deeper than any real chain. It only stops a cycle of owner references.
+const MAX_DEPTH: usize = 6;
+
+impl Model {
+    /// The pod's controller, then that one's controller, and so on. A static pod has none.
+    pub fn owners_of(&self, pod: &Pod) -> Vec<ObjectRef> {
+        let mut owners = Vec::from_iter(pod.meta.owner_ref().filter(|_| !pod.is_static()));
+        if let Some(controller) = owners.first() {
+            let next = match self.workload(controller) {
+                Some(workload) => workload.meta.owner_ref(),
+                None => implied_deployment(controller, pod),
+            };
+            owners.extend(next.into_iter().flat_map(|owner| self.chain_from(owner)));
+        }
+        owners
+    }
+
+    /// What a finding about this pod is filed under: its top owner, or itself.
+    pub fn subject_of(&self, pod: &Pod) -> ObjectRef {
+        self.owners_of(pod).pop().unwrap_or_else(|| pod.to_ref())
+    }
+
+    /// What a finding about this object is filed under.
+    pub fn subject_above(&self, object: &ObjectRef) -> ObjectRef {
+        match self.pods.get(&object.key).filter(|_| object.is(Kind::Pod)) {
+            Some(pod) => self.subject_of(pod),
+            None => self.chain_from(object.clone()).last().unwrap_or_else(|| object.clone()),
+        }
+    }
+
+    /// The highest built-in workload above the pod: the one whose template a person would edit.
+    pub fn workload_of(&self, pod: &Pod) -> Option<&Arc<Workload>> {
+        self.owners_of(pod).iter().rev().find_map(|owner| self.workload(owner))
+    }
+
+    pub fn workloads_owned_by(&self, owner: &ObjectRef) -> impl Iterator<Item = &Arc<Workload>> + use<'_> {
+        self.workloads_by_owner.get(owner).into_iter().flatten().filter_map(|child| self.workload(child))
+    }
+
+    /// The pods at or below an object, by name.
+    pub fn pods_under(&self, object: &ObjectRef) -> Vec<&Arc<Pod>> {
+        if object.is(Kind::Pod) {
+            return self.pods.get(&object.key).into_iter().collect();
+        }
+        let mut pods = Vec::new();
+        let mut level = vec![object.clone()];
+        for _ in 0..=MAX_DEPTH {
+            for owner in &level {
+                pods.extend(self.pods.owned_by(owner).chain(self.pods_of_unseen_replica_sets(owner)));
+            }
+            level = level.iter().flat_map(|owner| self.workloads_owned_by(owner)).map(|it| it.to_ref()).collect();
+        }
+        pods.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));
+        pods.dedup_by(|a, b| a.meta.key == b.meta.key);
+        pods
+    }
+
+    fn pods_of_unseen_replica_sets<'a>(&'a self, owner: &ObjectRef) -> Vec<&'a Arc<Pod>> {
+        if !owner.is(Kind::Deployment) {
+            return Vec::new();
+        }
+        let prefix = Key::new(&owner.key.namespace, &format!("{}-", owner.key.name).into());
+        let sets = self.pods.owners_named_like(ObjectRef::new(Kind::ReplicaSet, &prefix));
+        sets.filter(|set| self.workload(set).is_none())
+            .flat_map(|set| self.pods.owned_by(set).filter(|pod| implied_deployment(set, pod).as_ref() == Some(owner)))
+            .collect()
+    }
+
+    fn chain_from(&self, object: ObjectRef) -> impl Iterator<Item = ObjectRef> {
+        std::iter::successors(Some(object), |current| self.workload(current)?.meta.owner_ref()).take(MAX_DEPTH)
+    }
+}
+
+/// Only a Deployment names a ReplicaSet after itself and the pod's template hash. This keeps a subject steady when
+/// the ReplicaSet was not read, or arrives after its pod.
+fn implied_deployment(controller: &ObjectRef, pod: &Pod) -> Option<ObjectRef> {
+    let hash = pod.meta.labels.get("pod-template-hash").filter(|_| controller.is(Kind::ReplicaSet))?;
+    let name = controller.key.name.strip_suffix(hash.as_str())?.strip_suffix('-')?;
+    Some(ObjectRef::new(Kind::Deployment, &Key::new(&controller.key.namespace, &name.into())))
+}

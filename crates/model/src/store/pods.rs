@@ -1,0 +1,167 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use foldhash::HashMap;
+
+use super::label_index::LabelIndex;
+use crate::{Amounts, Key, List, ObjectRef, Pod, PodAffinityTerm, Selector, Str, Table, VolumeSource};
+
+/// Every pod, with its indexes.
+#[derive(Default)]
+pub struct Pods {
+    all: Table<Pod>,
+    by_node: HashMap<Str, NodeLoad>,
+    by_owner: BTreeMap<ObjectRef, Table<Pod>>,
+    by_label: BTreeMap<Str, LabelIndex>,
+    by_claim: BTreeMap<Key, Table<Pod>>,
+    by_anti_affinity: BTreeMap<(Str, List<PodAffinityTerm>), Table<Pod>>,
+    nominated: Table<Pod>,
+}
+
+/// What is bound to one node.
+#[derive(Clone, Debug, Default)]
+pub struct NodeLoad {
+    /// Finished pods included.
+    pub pods: Table<Pod>,
+    /// The sum over the pods that occupy the node.
+    pub requested: Amounts,
+    pub occupants: i64,
+    /// The few occupants that hold a host port or a disk.
+    pub holders: Table<Pod>,
+}
+
+impl NodeLoad {
+    pub fn add(&mut self, pod: &Arc<Pod>) {
+        self.pods.insert(pod.clone());
+        if pod.is_finished() {
+            return;
+        }
+        self.requested.add(&pod.demand());
+        self.occupants += 1;
+        let has_disk = pod.spec.volumes.iter().any(|volume| matches!(volume.source, VolumeSource::Disk(_)));
+        if has_disk || pod.spec.host_ports(true).next().is_some() {
+            self.holders.insert(pod.clone());
+        }
+    }
+
+    pub fn remove(&mut self, key: &Key) {
+        if let Some(pod) = self.pods.remove(key).filter(|pod| !pod.is_finished()) {
+            self.requested.subtract(&pod.demand());
+            self.occupants -= 1;
+            self.holders.remove(key);
+        }
+    }
+
+    pub fn occupying(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.pods.iter().filter(|pod| !pod.is_finished())
+    }
+}
+
+impl Pods {
+    pub fn all(&self) -> &Table<Pod> {
+        &self.all
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Arc<Pod>> {
+        self.all.get(key)
+    }
+
+    pub fn load(&self, node: &str) -> Option<&NodeLoad> {
+        self.by_node.get(node)
+    }
+
+    pub fn on_node(&self, node: &str) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+        self.load(node).into_iter().flat_map(|load| load.pods.iter())
+    }
+
+    /// The pods whose controller is `owner` itself.
+    pub fn owned_by(&self, owner: &ObjectRef) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+        self.by_owner.get(owner).into_iter().flat_map(Table::iter)
+    }
+
+    /// The controllers of pods that are like `first` but for a longer name.
+    pub(super) fn owners_named_like(&self, first: ObjectRef) -> impl Iterator<Item = &ObjectRef> {
+        self.by_owner.range(&first..).map(|(owner, _)| owner).take_while(move |owner| {
+            owner.kind == first.kind
+                && owner.key.namespace == first.key.namespace
+                && owner.key.name.starts_with(first.key.name.as_str())
+        })
+    }
+
+    pub fn select(&self, namespace: &str, selector: &Selector) -> Vec<&Arc<Pod>> {
+        self.by_label.get(namespace).map(|index| index.select(selector)).unwrap_or_default()
+    }
+
+    /// The namespaces that hold pods.
+    pub fn namespaces(&self) -> impl Iterator<Item = &Str> {
+        self.by_label.keys()
+    }
+
+    pub fn using_claim(&self, claim: &Key) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+        self.by_claim.get(claim).into_iter().flat_map(Table::iter)
+    }
+
+    /// The pods with required anti-affinity, grouped by their namespace and rules.
+    pub fn repelling(&self) -> impl Iterator<Item = (&Str, &[PodAffinityTerm], &Table<Pod>)> {
+        self.by_anti_affinity.iter().map(|((namespace, terms), pods)| (namespace, &**terms, pods))
+    }
+
+    /// The pods for which the scheduler is clearing a node.
+    pub fn nominated(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.nominated.iter()
+    }
+
+    /// Adds a pod, or replaces the one with its key.
+    pub fn insert(&mut self, pod: Arc<Pod>) {
+        self.remove(&pod.meta.key);
+        let namespace = pod.meta.namespace();
+        if let Some(node) = pod.node.given() {
+            self.by_node.entry(node.clone()).or_default().add(&pod);
+        }
+        if let Some(owner) = pod.meta.owner_ref() {
+            self.by_owner.entry(owner).or_default().insert(pod.clone());
+        }
+        self.by_label.entry(namespace.clone()).or_default().insert(&pod);
+        for (_, claim) in pod.claims() {
+            self.by_claim.entry(Key::new(namespace, &claim)).or_default().insert(pod.clone());
+        }
+        if !pod.spec.affinity.pod_anti.is_empty() {
+            let rules = (namespace.clone(), pod.spec.affinity.pod_anti.clone());
+            self.by_anti_affinity.entry(rules).or_default().insert(pod.clone());
+        }
+        if pod.awaits_node() && pod.status.nominated_node().is_some() {
+            self.nominated.insert(pod.clone());
+        }
+        self.all.insert(pod);
+    }
+
+    pub fn remove(&mut self, key: &Key) -> Option<Arc<Pod>> {
+        let pod = self.all.remove(key)?;
+        if let Some(load) = self.by_node.get_mut(&pod.node) {
+            load.remove(key);
+            if load.pods.is_empty() {
+                self.by_node.remove(&pod.node);
+            }
+        }
+        if let Some(owner) = pod.meta.owner_ref() {
+            unindex(&mut self.by_owner, &owner, key);
+        }
+        if let Some(index) = self.by_label.get_mut(&key.namespace) {
+            index.remove(&pod);
+            if index.is_empty() {
+                self.by_label.remove(&key.namespace);
+            }
+        }
+        for (_, claim) in pod.claims() {
+            unindex(&mut self.by_claim, &Key::new(&key.namespace, &claim), key);
+        }
+        unindex(&mut self.by_anti_affinity, &(key.namespace.clone(), pod.spec.affinity.pod_anti.clone()), key);
+        self.nominated.remove(key);
+        Some(pod)
+    }
+}
+
+pub(super) fn unindex<K: Ord, T: crate::HasMeta>(index: &mut BTreeMap<K, Table<T>>, under: &K, key: &Key) {
+    if index.get_mut(under).is_some_and(|table| table.remove(key).is_some() && table.is_empty()) {
+        index.remove(under);
+    }
+}

@@ -1,0 +1,20 @@
+//! The small values that objects are made of. Each reads `null` as its default.
+
+mod labels;
+mod list;
+mod quantity;
+mod resources;
+mod selector;
+mod string;
+mod time;
+
+pub use labels::Labels;
+pub use list::List;
+pub use quantity::{Quantity, QuantityError};
+pub use resources::{Amounts, CPU, EPHEMERAL_STORAGE, MEMORY, PODS, ResourceList, is_extended, is_hugepages};
+pub use selector::{Operator, Requirement, Selector, SelectorError};
+pub use string::Str;
+pub use time::{Time, TimeError};
+
+pub(crate) use list::or_default;
+pub(crate) use string::message;

@@ -1,0 +1,148 @@
+//! One file for each of the scheduler's default filters.
+
+mod cordon;
+mod devices;
+mod node_affinity;
+mod pod_affinity;
+mod ports;
+mod resources;
+mod spread;
+mod taints;
+mod volume_binding;
+mod volume_limits;
+mod volume_restrictions;
+mod volume_zone;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use holdup_model::{Claim, Node, NodeLoad, Pod, Str};
+
+pub use self::spread::counts_toward_spread;
+use crate::{Blocker, Doubt, Obstacle, Plugin, Scenario};
+
+/// A filter that has been prepared for one pod.
+trait Filter {
+    /// Adds every way in which the node fails it.
+    fn check(&self, node: &Node, load: &NodeLoad, blockers: &mut Vec<Blocker>);
+}
+
+/// What preparing a filter needs, and what it finds out about the pod itself.
+struct Preparation<'a> {
+    scenario: &'a Scenario<'a>,
+    pod: &'a Pod,
+    obstacles: Vec<Obstacle>,
+    doubts: Vec<Doubt>,
+}
+
+/// The filters that apply to one pod, ready to judge any node of a scenario.
+pub struct Filters<'a> {
+    pub(crate) scenario: &'a Scenario<'a>,
+    pod: &'a Pod,
+    active: Vec<(Plugin, Box<dyn Filter + 'a>)>,
+    /// The only nodes worth a look, when the pod lists them by name.
+    named_nodes: Option<Vec<&'a Str>>,
+    /// The pods that have been promised room on a node, and that this pod may not jump ahead of.
+    nominated: BTreeMap<&'a Str, Vec<&'a Arc<Pod>>>,
+    pub obstacles: Vec<Obstacle>,
+    pub doubts: Vec<Doubt>,
+}
+
+impl<'a> Filters<'a> {
+    pub fn new(scenario: &'a Scenario<'a>, pod: &'a Pod) -> Self {
+        fn boxed<'a>(filter: Option<impl Filter + 'a>) -> Option<Box<dyn Filter + 'a>> {
+            filter.map(|filter| Box::new(filter) as _)
+        }
+        let mut state = Preparation { scenario, pod, obstacles: Vec::new(), doubts: Vec::new() };
+        if !pod.spec.scheduling_gates.is_empty() {
+            state.obstacles.push(Obstacle::Gated);
+        }
+        let prepared = [
+            (Plugin::NodeUnschedulable, boxed(cordon::prepare(&state))),
+            (Plugin::TaintToleration, boxed(Some(taints::prepare(&state)))),
+            (Plugin::NodeAffinity, boxed(node_affinity::prepare(&state))),
+            (Plugin::NodePorts, boxed(ports::prepare(&state))),
+            (Plugin::NodeResourcesFit, boxed(Some(resources::prepare(&state)))),
+            (Plugin::VolumeRestrictions, boxed(volume_restrictions::prepare(&state))),
+            (Plugin::NodeVolumeLimits, boxed(volume_limits::prepare(&state))),
+            (Plugin::VolumeBinding, boxed(volume_binding::prepare(&mut state))),
+            (Plugin::VolumeZone, boxed(volume_zone::prepare(&state))),
+            (Plugin::PodTopologySpread, boxed(spread::prepare(&state))),
+            (Plugin::InterPodAffinity, boxed(pod_affinity::prepare(&mut state))),
+            (Plugin::DynamicResources, boxed(devices::prepare(&mut state))),
+        ];
+        let mut nominated = BTreeMap::<_, Vec<_>>::new();
+        for other in scenario.nominated() {
+            if let Some(node) = other.status.nominated_node()
+                && other.spec.priority() >= pod.spec.priority()
+                && other.meta.key != pod.meta.key
+            {
+                nominated.entry(node).or_default().push(other);
+            }
+        }
+        state.obstacles.sort_by_key(Obstacle::plugin);
+        state.doubts.dedup();
+        Self {
+            scenario,
+            pod,
+            active: prepared.into_iter().filter_map(|(plugin, filter)| Some((plugin, filter?))).collect(),
+            named_nodes: pod.spec.affinity.node.as_ref().and_then(|affinity| affinity.named_nodes()),
+            nominated,
+            obstacles: state.obstacles,
+            doubts: state.doubts,
+        }
+    }
+
+    /// Every rule that the node fails. The first is the one that the scheduler would report.
+    pub fn blockers(&self, node: &Node) -> Vec<Blocker> {
+        let mut blockers = Vec::new();
+        self.check(node, false, &mut blockers);
+        blockers
+    }
+
+    pub fn fits(&self, node: &Node) -> bool {
+        let mut blockers = Vec::new();
+        self.check(node, true, &mut blockers);
+        self.obstacles.is_empty() && blockers.is_empty()
+    }
+
+    pub fn fitting_nodes(&self) -> impl Iterator<Item = &'a Arc<Node>> {
+        self.scenario.nodes().filter(|node| self.fits(node))
+    }
+
+    /// The claims as they will be once the pod is bound to this node.
+    pub(crate) fn claims_bound_on(scenario: &Scenario, pod: &Pod, node: &Node) -> Vec<Claim> {
+        let mut state = Preparation { scenario, pod, obstacles: Vec::new(), doubts: Vec::new() };
+        volume_binding::prepare(&mut state).map(|binding| binding.bound_on(node)).unwrap_or_default()
+    }
+
+    pub(crate) fn check(&self, node: &Node, first_only: bool, blockers: &mut Vec<Blocker>) {
+        if self.named_nodes.as_ref().is_some_and(|names| names.binary_search(&node.meta.name()).is_err()) {
+            return blockers.push(Blocker::NotNamed);
+        }
+        let Some(nominated) = self.nominated.get(node.meta.name()) else {
+            return self.run(node, first_only, blockers, |_| true);
+        };
+        // The node must pass with the nominated pods, and without them, since they may never arrive.
+        let mut crowded = self.scenario.clone();
+        for pod in nominated {
+            crowded.put_pod(Arc::new(Pod { node: node.meta.name().clone(), ..Pod::clone(pod) }));
+        }
+        // A plugin that found nothing to check before is skipped now as well.
+        let was_active = |plugin| self.active.iter().any(|(active, _)| *active == plugin);
+        Filters::new(&crowded, self.pod).run(node, first_only, blockers, was_active);
+        let mut alone = Vec::new();
+        self.run(node, first_only, &mut alone, |_| true);
+        alone.retain(|blocker| blockers.iter().all(|known| known.rule() != blocker.rule()));
+        blockers.append(&mut alone);
+    }
+
+    fn run(&self, node: &Node, first_only: bool, blockers: &mut Vec<Blocker>, wanted: impl Fn(Plugin) -> bool) {
+        let load = self.scenario.load(node.meta.name());
+        for (_, filter) in self.active.iter().filter(|(plugin, _)| wanted(*plugin)) {
+            filter.check(node, load, blockers);
+            if first_only && !blockers.is_empty() {
+                return;
+            }
+        }
+    }
+}

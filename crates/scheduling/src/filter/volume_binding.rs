@@ -1,0 +1,193 @@
+use holdup_model::{
+    Claim, Key, Kind, Node, NodeLoad, NodeSelectorTerm, PersistentVolume, StorageClass, Str, VolumeSource, annotation,
+};
+
+use super::{Filter, Preparation};
+use crate::{Blocker, Doubt, NoVolume, Obstacle, Scenario};
+
+pub(super) struct VolumeBinding<'a> {
+    scenario: &'a Scenario<'a>,
+    bound: Vec<(&'a Claim, &'a PersistentVolume)>,
+    /// Smallest first, which is the order in which the scheduler hands out volumes.
+    waiting: Vec<Waiting<'a>>,
+}
+
+/// A claim that binds only once its pod has a node.
+struct Waiting<'a> {
+    claim: &'a Claim,
+    class: &'a StorageClass,
+    /// The existing volumes that could serve it, smallest first.
+    candidates: Vec<&'a PersistentVolume>,
+}
+
+pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<VolumeBinding<'a>> {
+    let (scenario, pod, model) = (state.scenario, state.pod, state.scenario.model);
+    let mut binding = VolumeBinding { scenario, bound: Vec::new(), waiting: Vec::new() };
+    for (volume, name) in pod.claims() {
+        let key = Key::new(pod.meta.namespace(), &name);
+        let is_ephemeral = matches!(volume.source, VolumeSource::Ephemeral(_));
+        let Some(claim) = scenario.claim(&key) else {
+            let reported = format!("persistentvolumeclaim \"{name}\"");
+            if is_absent(state, Kind::PersistentVolumeClaim, &key, &[&reported, " not found"])
+                || (is_ephemeral && state.scheduler_said(&["to create the ", &reported]))
+            {
+                state.obstacles.push(match is_ephemeral {
+                    true => Obstacle::EphemeralClaimMissing { claim: name },
+                    false => Obstacle::ClaimMissing { claim: name },
+                });
+            }
+            continue;
+        };
+        let class = model.storage_classes.named(claim.class());
+        if claim.status.phase == "Lost" {
+            state.obstacles.push(Obstacle::ClaimLost { claim: name });
+        } else if claim.meta.is_terminating() {
+            state.obstacles.push(Obstacle::ClaimDeleting { claim: name });
+        } else if is_ephemeral && claim.meta.owner.as_ref().is_none_or(|owner| owner.uid != pod.meta.uid) {
+            state.obstacles.push(Obstacle::EphemeralClaimForeign { claim: name });
+        } else if claim.is_bound() {
+            let volume = claim.spec.volume_name.clone();
+            if let Some(found) = model.volumes.named(&volume) {
+                binding.bound.push((claim, found));
+            } else if is_absent(state, Kind::PersistentVolume, &Key::cluster(&volume), &["\"", &volume, "\" not found"]) {
+                state.obstacles.push(Obstacle::VolumeMissing { claim: name, volume });
+            }
+        } else if let Some(class) = class.filter(|it| it.spec.waits_for_consumer() && claim.spec.volume_name.is_empty()) {
+            if !class.spec.can_provision() && !model.knows(Kind::PersistentVolume) {
+                state.doubts.push(Doubt::Unread(Kind::PersistentVolume));
+                continue;
+            }
+            binding.waiting.push(Waiting { claim, class, candidates: candidates(scenario, claim) });
+        } else if class.is_some()
+            || claim.class().is_empty()
+            || is_absent(state, Kind::StorageClass, &Key::cluster(&claim.class().into()), &["unbound immediate"])
+        {
+            state.obstacles.push(Obstacle::ClaimUnbound { claim: name });
+        }
+    }
+    binding.waiting.sort_by_key(|waiting| waiting.claim.bytes());
+    (!binding.bound.is_empty() || !binding.waiting.is_empty()).then_some(binding)
+}
+
+/// Whether an object that the model lacks really does not exist. When its kind was not read, only the scheduler's
+/// own words prove that.
+fn is_absent(state: &mut Preparation, kind: Kind, key: &Key, schedulers_words: &[&str]) -> bool {
+    let absent = state.scenario.model.proves_absent(kind, key) || state.scheduler_said(schedulers_words);
+    if !absent {
+        state.doubts.push(Doubt::Unread(kind));
+    }
+    absent
+}
+
+impl Preparation<'_> {
+    fn scheduler_said(&self, words: &[&str]) -> bool {
+        self.pod.refusal().is_some_and(|refusal| refusal.message.contains(&words.concat()))
+    }
+}
+
+fn candidates<'a>(scenario: &'a Scenario, claim: &Claim) -> Vec<&'a PersistentVolume> {
+    let mode = |mode: &'_ Str| mode == "Block";
+    let suitable = scenario.model.volumes.iter().map(|volume| &**volume).filter(|volume| {
+        volume.class() == claim.class()
+            && volume.bytes() >= claim.bytes()
+            && mode(&volume.spec.volume_mode) == mode(&claim.spec.volume_mode)
+            && volume.spec.volume_attributes_class_name == claim.spec.volume_attributes_class_name
+            && !volume.meta.is_terminating()
+    });
+    let reserved = suitable.clone().find(|volume| {
+        volume.spec.claim_ref.as_ref().is_some_and(|for_claim| {
+            Key::new(&for_claim.namespace, &for_claim.name) == claim.meta.key
+                && (for_claim.uid.is_empty() || for_claim.uid == claim.meta.uid)
+        })
+    });
+    if let Some(reserved) = reserved {
+        return vec![reserved];
+    }
+    let mut free: Vec<_> = suitable
+        .filter(|volume| volume.spec.claim_ref.is_none() && volume.status.phase == "Available")
+        .filter(|volume| claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.meta.labels)))
+        .filter(|volume| claim.spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode)))
+        .filter(|volume| !scenario.has_taken_volume(volume.meta.name()))
+        .collect();
+    free.sort_by_key(|volume| volume.bytes());
+    free
+}
+
+/// A volume's affinity is matched against labels alone.
+fn reaches(volume: &PersistentVolume, node: &Node) -> bool {
+    let matches = |term: &NodeSelectorTerm| {
+        !term.is_empty() && term.match_expressions.iter().all(|expression| expression.matches(&node.meta.labels))
+    };
+    volume.spec.node_affinity.required.as_ref().is_none_or(|required| required.terms.iter().any(matches))
+}
+
+impl<'a> VolumeBinding<'a> {
+    /// For each waiting claim: the existing volume that it takes, `None` if one is provisioned, or why neither works.
+    fn plan(&self, node: &Node) -> Vec<(&'a Claim, Result<Option<&'a PersistentVolume>, NoVolume>)> {
+        let mut taken: Vec<&Key> = Vec::new();
+        let mut choose = |waiting: &Waiting<'a>| {
+            match waiting.claim.meta.annotations.get(annotation::SELECTED_NODE) {
+                Some(selected) if selected != node.meta.name() => return Err(NoVolume::SelectedNode(selected.clone())),
+                Some(_) => {}
+                None => {
+                    let mut usable = waiting.candidates.iter().copied();
+                    if let Some(volume) = usable.find(|it| !taken.contains(&&it.meta.key) && reaches(it, node)) {
+                        taken.push(&volume.meta.key);
+                        return Ok(Some(volume));
+                    }
+                }
+            }
+            self.provision(waiting, node).map(|()| None)
+        };
+        self.waiting.iter().map(|waiting| (waiting.claim, choose(waiting))).collect()
+    }
+
+    fn provision(&self, Waiting { claim, class, .. }: &Waiting, node: &Node) -> Result<(), NoVolume> {
+        let model = self.scenario.model;
+        if !class.spec.can_provision() {
+            return Err(NoVolume::NoMatch);
+        }
+        if !class.spec.allows(&node.meta.labels) {
+            return Err(NoVolume::Topology);
+        }
+        let publishes_capacity = model.csi_drivers.named(&class.spec.provisioner).is_some_and(|it| it.spec.storage_capacity);
+        let has_room = || {
+            model.storage_capacities.iter().map(|capacity| &capacity.spec).any(|capacity| {
+                capacity.storage_class_name == *class.meta.name()
+                    && capacity.node_topology.as_ref().is_some_and(|topology| topology.matches(&node.meta.labels))
+                    && capacity.largest_volume().is_some_and(|bytes| bytes >= claim.bytes())
+            })
+        };
+        if publishes_capacity && model.knows(Kind::CSIStorageCapacity) && !has_room() {
+            return Err(NoVolume::Capacity);
+        }
+        Ok(())
+    }
+
+    pub(super) fn bound_on(&self, node: &Node) -> Vec<Claim> {
+        let settle = |(claim, outcome): (&Claim, Result<Option<&PersistentVolume>, NoVolume>)| {
+            let mut claim = claim.clone();
+            let annotations = &mut claim.meta.annotations;
+            match outcome.ok()? {
+                Some(volume) => {
+                    *annotations = annotations.with(annotation::BIND_COMPLETED, "yes");
+                    claim.spec.volume_name = volume.meta.name().clone();
+                }
+                None => *annotations = annotations.with(annotation::SELECTED_NODE, node.meta.name()),
+            }
+            Some(claim)
+        };
+        self.plan(node).into_iter().filter_map(settle).collect()
+    }
+}
+
+impl Filter for VolumeBinding<'_> {
+    fn check(&self, node: &Node, _: &NodeLoad, blockers: &mut Vec<Blocker>) {
+        for (claim, volume) in self.bound.iter().filter(|(_, volume)| !reaches(volume, node)) {
+            blockers.push(Blocker::VolumeAffinity { claim: claim.meta.name().clone(), volume: volume.meta.name().clone() });
+        }
+        for (claim, outcome) in self.plan(node) {
+            blockers.extend(outcome.err().map(|why| Blocker::NoVolume { claim: claim.meta.name().clone(), why }));
+        }
+    }
+}

@@ -1,0 +1,77 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use holdup_model::{Key, Node, NodeLoad, Pod, Str};
+
+use super::{Filter, Preparation};
+use crate::{Blocker, Scenario};
+
+/// A volume as a CSI driver counts it: by its handle or, until it has one, by its claim.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Attachable<'a> {
+    driver: &'a Str,
+    handle: Result<&'a Str, &'a Key>,
+}
+
+pub(super) struct VolumeLimits<'a> {
+    scenario: &'a Scenario<'a>,
+    wanted: BTreeSet<Attachable<'a>>,
+    /// By node. A volume stays attached for a while after its pod has gone.
+    attachments: BTreeMap<&'a Str, Vec<(&'a Str, &'a Str)>>,
+}
+
+pub(super) fn prepare<'a>(state: &Preparation<'a>) -> Option<VolumeLimits<'a>> {
+    let scenario = state.scenario;
+    let wanted: BTreeSet<_> = attachables(scenario, state.pod).collect();
+    if wanted.is_empty() {
+        return None;
+    }
+    let mut attachments = BTreeMap::<_, Vec<_>>::new();
+    for attachment in scenario.model.attachments.iter().filter(|_| scenario.at_least(32)).map(|it| &it.spec) {
+        let volume = &attachment.source.persistent_volume_name;
+        attachments.entry(&attachment.node_name).or_default().push((&attachment.attacher, volume));
+    }
+    Some(VolumeLimits { scenario, wanted, attachments })
+}
+
+fn attachables<'a>(scenario: &'a Scenario, pod: &'a Pod) -> impl Iterator<Item = Attachable<'a>> {
+    pod.claims().filter_map(|(_, name)| {
+        let claim = scenario.claim(&Key::new(pod.meta.namespace(), &name))?;
+        Some(match scenario.model.volumes.named(&claim.spec.volume_name) {
+            Some(volume) => {
+                let csi = volume.spec.csi.as_ref()?;
+                Attachable { driver: &csi.driver, handle: Ok(&csi.volume_handle) }
+            }
+            None => {
+                let class = scenario.model.storage_classes.named(claim.class())?;
+                Attachable { driver: &class.spec.provisioner, handle: Err(&claim.meta.key) }
+            }
+        })
+    })
+}
+
+impl VolumeLimits<'_> {
+    /// How many of the driver's volumes the node has, and how many more the pod needs.
+    fn count(&self, driver: &Str, node: &Node, load: &NodeLoad) -> (usize, usize) {
+        let in_use = load.occupying().flat_map(|pod| attachables(self.scenario, pod));
+        let mut attached: BTreeSet<_> = in_use.filter(|volume| volume.driver == driver).collect();
+        let needed = self.wanted.iter().filter(|volume| volume.driver == driver && !attached.contains(volume)).count();
+        for (_, volume) in self.attachments.get(node.meta.name()).into_iter().flatten().filter(|it| it.0 == driver) {
+            let csi = self.scenario.model.volumes.named(volume).and_then(|volume| volume.spec.csi.as_ref());
+            attached.extend(csi.map(|csi| Attachable { driver, handle: Ok(&csi.volume_handle) }));
+        }
+        (attached.len(), needed)
+    }
+}
+
+impl Filter for VolumeLimits<'_> {
+    fn check(&self, node: &Node, load: &NodeLoad, blockers: &mut Vec<Blocker>) {
+        let Some(csi_node) = self.scenario.model.csi_nodes.get(&node.meta.key) else { return };
+        for driver in csi_node.spec.drivers.iter().filter(|it| self.wanted.iter().any(|want| *want.driver == it.name)) {
+            let Some(limit) = driver.allocatable.count.map(|count| count as usize) else { continue };
+            let (attached, needed) = self.count(&driver.name, node, load);
+            if needed > 0 && attached + needed > limit {
+                blockers.push(Blocker::VolumeLimit { driver: driver.name.clone(), limit, attached, needed });
+            }
+        }
+    }
+}

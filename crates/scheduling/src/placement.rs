@@ -1,0 +1,59 @@
+use std::sync::Arc;
+
+use holdup_model::{CPU, MEMORY, Node, Phase, Pod, Str};
+
+use crate::{Filters, Scenario};
+
+/// How many fitting nodes are compared before one is chosen. The scheduler also samples, on a large cluster.
+const SAMPLE: usize = 8;
+
+/// Binds pods one after another, each to a lightly loaded node that passes the filters.
+///
+/// The scheduler's scoring is not reproduced, so the node is one that can take the pod, not the one that will.
+#[derive(Clone, Default)]
+pub struct Placer {
+    /// Where the next search starts, so that a run of pods does not wade through the same full nodes.
+    cursor: usize,
+}
+
+impl Placer {
+    /// Binds the pod and takes it for ready. Returns it as bound, or `None` if no node fits.
+    pub fn place(&mut self, scenario: &mut Scenario, pod: &Pod) -> Option<Arc<Pod>> {
+        let node = self.choose(scenario, pod)?;
+        Some(scenario.bind(pod, node.meta.name()))
+    }
+
+    pub fn choose(&mut self, scenario: &Scenario, pod: &Pod) -> Option<Arc<Node>> {
+        let filters = Filters::new(scenario, pod);
+        if !filters.obstacles.is_empty() {
+            return None;
+        }
+        if let Some(names) = pod.spec.affinity.node.as_ref().and_then(|affinity| affinity.named_nodes()) {
+            return names.into_iter().filter_map(|name| scenario.node(name)).find(|node| filters.fits(node)).cloned();
+        }
+        let numbered = scenario.nodes().enumerate();
+        let from_cursor = numbered.clone().skip(self.cursor).chain(numbered.take(self.cursor));
+        let sample: Vec<_> = from_cursor.filter(|(_, node)| filters.fits(node)).take(SAMPLE).collect();
+        self.cursor = sample.first()?.0;
+        sample.into_iter().map(|(_, node)| node).min_by_key(|node| fullness(scenario, node)).cloned()
+    }
+}
+
+fn fullness(scenario: &Scenario, node: &Node) -> (i128, i64) {
+    let load = scenario.load(node.meta.name());
+    let share = |of| i128::from(load.requested.get(of)) * 1000 / i128::from(node.status.allocatable.get(of)).max(1);
+    (share(CPU) + share(MEMORY), load.occupants)
+}
+
+impl Scenario<'_> {
+    /// Puts the pod on the node as running and ready, and settles the claims that waited for it.
+    pub fn bind(&mut self, pod: &Pod, node: &Str) -> Arc<Pod> {
+        let claims = self.node(node).map(|node| Filters::claims_bound_on(self, pod, node)).unwrap_or_default();
+        claims.into_iter().for_each(|claim| self.put_claim(claim));
+        let mut bound = Pod { node: node.clone(), ..pod.clone() };
+        (bound.status.phase, bound.status.ready) = (Phase::Running, true);
+        let bound = Arc::new(bound);
+        self.put_pod(bound.clone());
+        bound
+    }
+}

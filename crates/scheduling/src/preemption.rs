@@ -1,0 +1,38 @@
+//! Which pods the scheduler would remove to make room for one of higher priority.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use holdup_model::{Node, Pod};
+
+use crate::{Filters, Scenario};
+
+/// The pods of lower priority that occupy the node.
+pub fn outranked<'a>(scenario: &'a Scenario, pod: &Pod, node: &Node) -> Vec<&'a Arc<Pod>> {
+    scenario.load(node.meta.name()).occupying().filter(|other| other.spec.priority() < pod.spec.priority()).collect()
+}
+
+/// The victims on this node, or `None` if the pod would not fit even with every lower-priority pod gone.
+///
+/// As in the scheduler, all are removed and then put back while the pod still fits: first those that a budget
+/// protects, then by priority, then the oldest.
+pub fn victims(scenario: &Scenario, pod: &Pod, node: &Node) -> Option<Vec<Arc<Pod>>> {
+    let mut candidates = outranked(scenario, pod, node);
+    let mut trial = scenario.clone();
+    candidates.iter().for_each(|other| trial.remove_pod(&other.meta.key));
+    if candidates.is_empty() || !Filters::new(&trial, pod).fits(node) {
+        return None;
+    }
+    candidates.sort_by_cached_key(|other| {
+        let protected = scenario.model.budgets_over(other).any(|budget| budget.status.disruptions_allowed <= 0);
+        (!protected, Reverse(other.spec.priority()), other.status.scheduled_at)
+    });
+    candidates.retain(|other| {
+        trial.put_pod(Arc::clone(other));
+        let is_in_the_way = !Filters::new(&trial, pod).fits(node);
+        if is_in_the_way {
+            trial.remove_pod(&other.meta.key);
+        }
+        is_in_the_way
+    });
+    Some(candidates.into_iter().cloned().collect())
+}

@@ -1,0 +1,87 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use foldhash::HashMap;
+use holdup_model::Node;
+
+use crate::{Blocker, Filters, Plugin, Rule};
+
+/// How every node answers one pod.
+#[derive(Debug, Default)]
+pub struct Verdict<'a> {
+    pub node_count: usize,
+    pub fitting: Vec<&'a Arc<Node>>,
+    /// Each node that does not fit, counted under the first plugin that rejects it.
+    pub rejected_by: BTreeMap<Plugin, usize>,
+    /// The nodes that fail a filter, nearest to fitting first.
+    pub groups: Vec<NodeGroup<'a>>,
+}
+
+/// Nodes that fail the same rules.
+#[derive(Debug)]
+pub struct NodeGroup<'a> {
+    pub nodes: Vec<&'a Arc<Node>>,
+    /// The node of the group that is short by the least.
+    pub closest: &'a Arc<Node>,
+    /// The closest node's blockers.
+    pub blockers: Vec<Blocker>,
+    shortfall: i128,
+}
+
+impl NodeGroup<'_> {
+    /// How many rules stand in the way. A node that the pod does not name is no candidate at all.
+    pub fn distance(&self) -> usize {
+        if self.blockers == [Blocker::NotNamed] { usize::MAX } else { self.blockers.len() }
+    }
+}
+
+impl<'a> Verdict<'a> {
+    /// The groups with the fewest blockers.
+    pub fn nearest(&self) -> &[NodeGroup<'a>] {
+        let fewest = self.groups.first().map(NodeGroup::distance);
+        &self.groups[..self.groups.partition_point(|group| Some(group.distance()) == fewest)]
+    }
+}
+
+impl<'a> Filters<'a> {
+    pub fn verdict(&self) -> Verdict<'a> {
+        let mut verdict = Verdict::default();
+        let mut group_of = HashMap::<Vec<Rule>, usize>::default();
+        let (mut blockers, mut rules) = (Vec::new(), Vec::new());
+        for node in self.scenario.nodes() {
+            verdict.node_count += 1;
+            blockers.clear();
+            self.check(node, false, &mut blockers);
+            let first = self.obstacles.first().map(|it| it.plugin()).or(blockers.first().map(Blocker::plugin));
+            match first {
+                Some(plugin) => *verdict.rejected_by.entry(plugin).or_default() += 1,
+                None => verdict.fitting.push(node),
+            }
+            if blockers.is_empty() {
+                continue;
+            }
+            rules.clear();
+            rules.extend(blockers.iter().map(Blocker::rule));
+            let shortfall = blockers.iter().map(Blocker::shortfall).sum();
+            let Some(group) = group_of.get(&rules).and_then(|index| verdict.groups.get_mut(*index)) else {
+                group_of.insert(rules.clone(), verdict.groups.len());
+                verdict.groups.push(NodeGroup { nodes: vec![node], closest: node, blockers: blockers.clone(), shortfall });
+                continue;
+            };
+            group.nodes.push(node);
+            if shortfall < group.shortfall {
+                (group.closest, group.shortfall) = (node, shortfall);
+                group.blockers.clone_from(&blockers);
+            }
+        }
+        // Among equals, a node that the pod is meant for and that is merely occupied is the more useful to hear of.
+        verdict.groups.sort_by_key(|group| {
+            let unsuited = group.blockers.iter().filter(|blocker| !is_about_room(blocker)).count();
+            (group.distance(), unsuited, group.shortfall, std::cmp::Reverse(group.nodes.len()))
+        });
+        verdict
+    }
+}
+
+fn is_about_room(blocker: &Blocker) -> bool {
+    blocker.yields_to_preemption() || matches!(blocker, Blocker::Insufficient { allocatable: 1.., .. })
+}
