@@ -1,5 +1,6 @@
 //! Tasks for people who work on Holdup, run as `cargo xtask`.
 
+mod generate;
 mod lab;
 mod test;
 
@@ -17,12 +18,15 @@ enum Task {
     Test(test::Options),
     /// Run a throwaway cluster until Ctrl-C
     Lab(lab::Options),
+    /// Write the CRDs and the other files that come from the code
+    Generate(generate::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Lab(options) => lab::run(&options),
+        Task::Generate(options) => generate::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

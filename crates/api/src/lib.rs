@@ -1,1 +1,29 @@
-//! Holdup's findings, report and custom resources.
+//! Holdup's findings, its report and its custom resources.
+//!
+//! This is the only Holdup crate that other programs may depend on. Its types are `#[non_exhaustive]`, so that later
+//! releases can add to them: start from `Default` and set the fields that you need. As with any user of
+//! `k8s-openapi`, your program picks the Kubernetes version feature.
+
+#![deny(missing_docs)]
+
+mod diagnosis;
+mod finding;
+mod report;
+mod scheduling;
+mod timeline;
+mod vocabulary;
+
+pub use diagnosis::*;
+pub use finding::*;
+pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+pub use report::*;
+pub use scheduling::*;
+pub use timeline::*;
+pub use vocabulary::*;
+
+/// The `apiVersion` of the report and of the custom resources.
+pub const API_VERSION: &str = "holdup.dev/v1alpha1";
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}

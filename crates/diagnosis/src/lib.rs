@@ -1,1 +1,23 @@
 //! Internal to Holdup: findings from the model.
+//!
+//! [`diagnose`] is the whole engine. It does no I/O and reads no clock, so the same inputs give the same findings in
+//! the same order.
+
+#[macro_use]
+mod text;
+
+mod disruption;
+mod engine;
+mod finding;
+mod fix;
+mod publish;
+mod symptom;
+
+pub use engine::{
+    Answer, History, IgnoreRule, Outcome, Reported, Resolution, Settings, SpecError, View, Want, diagnose,
+};
+pub use finding::{Finding, Target};
+pub use fix::{Fix, Kubectl, shell_word};
+pub use publish::{Detail, api_subject, api_time};
+pub use symptom::symptoms;
+pub use text::{Audience, Text, count, duration, printable, shortened};

@@ -24,6 +24,7 @@ pub struct Api {
 
 impl Api {
     pub(crate) fn new(server: &str, authority_der: &[u8], token: &str) -> Self {
+        crate::tls::install_provider();
         let roots = RootCerts::new_with_certs(&[Certificate::from_der(authority_der).to_owned()]);
         let config = Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(roots).build())

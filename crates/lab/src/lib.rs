@@ -17,6 +17,7 @@ mod sandbox;
 mod simulator;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod wait;
 
 pub use api::Api;

@@ -43,10 +43,8 @@ pub struct Unreadable(pub String);
 
 /// What identifies an object, whatever else is wrong with it.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Header {
-    pub api_version: Str,
-    pub kind: Str,
     #[serde(deserialize_with = "or_default")]
     pub metadata: HeaderMeta,
 }

@@ -29,29 +29,81 @@ pub enum Blocker {
     Taint(Taint),
     /// The pod's node affinity lists nodes by name, as a DaemonSet pod's does, and this is not one of them.
     NotNamed,
-    NodeSelector { key: Str },
+    NodeSelector {
+        key: Str,
+    },
     /// An unmet expression of the term that this node comes closest to. `None` when no expression is to blame.
-    NodeAffinity { term: usize, expression: Option<usize> },
-    HostPort { port: Port, holder: Arc<Pod> },
-    TooManyPods { capacity: i64 },
-    Insufficient { resource: Str, asked: i64, free: i64, allocatable: i64 },
-    DiskInUse { disk: Str, holder: Arc<Pod> },
+    NodeAffinity {
+        term: usize,
+        expression: Option<usize>,
+    },
+    HostPort {
+        port: Port,
+        holder: Arc<Pod>,
+    },
+    TooManyPods {
+        capacity: i64,
+    },
+    Insufficient {
+        resource: Str,
+        asked: i64,
+        free: i64,
+        allocatable: i64,
+    },
+    DiskInUse {
+        disk: Str,
+        holder: Arc<Pod>,
+    },
     /// A `ReadWriteOncePod` claim.
-    ClaimInUse { claim: Str, holder: Arc<Pod> },
-    VolumeLimit { driver: Str, limit: usize, attached: usize, needed: usize },
-    VolumeAffinity { claim: Str, volume: Str },
+    ClaimInUse {
+        claim: Str,
+        holder: Arc<Pod>,
+    },
+    VolumeLimit {
+        driver: Str,
+        limit: usize,
+        attached: usize,
+        needed: usize,
+    },
+    VolumeAffinity {
+        claim: Str,
+        volume: Str,
+    },
     /// An unbound claim can get no volume on this node.
-    NoVolume { claim: Str, why: NoVolume },
-    VolumeZone { claim: Str, volume: Str, key: Str },
-    SpreadKeyMissing { constraint: usize },
+    NoVolume {
+        claim: Str,
+        why: NoVolume,
+    },
+    VolumeZone {
+        claim: Str,
+        volume: Str,
+        key: Str,
+    },
+    SpreadKeyMissing {
+        constraint: usize,
+    },
     /// `matching` pods are in this node's domain, and `fewest` in the emptiest one.
-    Skew { constraint: usize, matching: usize, fewest: usize },
-    PodAffinity { term: usize },
-    PodAntiAffinity { term: usize, other: Arc<Pod> },
+    Skew {
+        constraint: usize,
+        matching: usize,
+        fewest: usize,
+    },
+    PodAffinity {
+        term: usize,
+    },
+    PodAntiAffinity {
+        term: usize,
+        other: Arc<Pod>,
+    },
     /// Another pod's anti-affinity term matches this pod.
-    Repelled { term: usize, by: Arc<Pod> },
+    Repelled {
+        term: usize,
+        by: Arc<Pod>,
+    },
     /// The claim's devices are not reachable from this node.
-    DeviceElsewhere { claim: Str },
+    DeviceElsewhere {
+        claim: Str,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,17 +120,36 @@ pub enum NoVolume {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {
     Gated,
-    ClaimMissing { claim: Str },
-    EphemeralClaimMissing { claim: Str },
+    ClaimMissing {
+        claim: Str,
+    },
+    EphemeralClaimMissing {
+        claim: Str,
+    },
     /// A claim of the right name exists, but was not made for this pod.
-    EphemeralClaimForeign { claim: Str },
-    ClaimDeleting { claim: Str },
-    ClaimLost { claim: Str },
+    EphemeralClaimForeign {
+        claim: Str,
+    },
+    ClaimDeleting {
+        claim: Str,
+    },
+    ClaimLost {
+        claim: Str,
+    },
     /// It should have been bound without waiting for a pod.
-    ClaimUnbound { claim: Str },
-    VolumeMissing { claim: Str, volume: Str },
-    ResourceClaimMissing { claim: Str },
-    ResourceClaimDeleting { claim: Str },
+    ClaimUnbound {
+        claim: Str,
+    },
+    VolumeMissing {
+        claim: Str,
+        volume: Str,
+    },
+    ResourceClaimMissing {
+        claim: Str,
+    },
+    ResourceClaimDeleting {
+        claim: Str,
+    },
 }
 
 /// Something that bears on the pod and could not be judged.

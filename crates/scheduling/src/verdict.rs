@@ -64,7 +64,12 @@ impl<'a> Filters<'a> {
             let shortfall = blockers.iter().map(Blocker::shortfall).sum();
             let Some(group) = group_of.get(&rules).and_then(|index| verdict.groups.get_mut(*index)) else {
                 group_of.insert(rules.clone(), verdict.groups.len());
-                verdict.groups.push(NodeGroup { nodes: vec![node], closest: node, blockers: blockers.clone(), shortfall });
+                verdict.groups.push(NodeGroup {
+                    nodes: vec![node],
+                    closest: node,
+                    blockers: blockers.clone(),
+                    shortfall,
+                });
                 continue;
             };
             group.nodes.push(node);

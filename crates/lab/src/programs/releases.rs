@@ -33,6 +33,7 @@ impl Releases {
     }
 
     fn at(kubernetes_url: &str, etcd_url: &str, proxy: Option<Proxy>) -> Self {
+        crate::tls::install_provider();
         let config = Agent::config_builder()
             .proxy(proxy)
             .timeout_connect(Some(Duration::from_secs(30)))

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Deserializer};
 
 use crate::{
-    Affinity, Amounts, CPU, Container, Labels, List, MEMORY, Node, Port, ResourceList, Resources, SpreadConstraint, Str,
-    Taint, Toleration, Volume, VolumeSource, is_hugepages, value::or_default,
+    Affinity, Amounts, CPU, Container, Labels, List, MEMORY, Node, Port, ResourceList, Resources, SpreadConstraint,
+    Str, Taint, Toleration, Volume, VolumeSource, is_hugepages, value::or_default,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";

@@ -178,7 +178,8 @@ struct WireState {
 
 impl WirePodStatus {
     pub fn slim(&self) -> PodStatus {
-        const ROUTINE: [&str; 5] = ["PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready"];
+        const ROUTINE: [&str; 5] =
+            ["PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready"];
         let is_routine = |condition: &Condition| condition.is_true() && ROUTINE.contains(&condition.kind.as_str());
         let init = self.init_container_statuses.iter().map(|container| container.slim(true));
         let notes = StatusNotes {

@@ -84,7 +84,11 @@ impl From<WireVolume> for Volume {
         let disk = |kind: &str, source: WireSource, can_share: bool| {
             let pool = source.pool.given().map(|pool| format!("{pool}/")).unwrap_or_default();
             let id = format!("{kind} {pool}{}", source.id).into();
-            VolumeSource::Disk(Arc::new(Disk { id, monitors: source.monitors, shareable: can_share && source.read_only }))
+            VolumeSource::Disk(Arc::new(Disk {
+                id,
+                monitors: source.monitors,
+                shareable: can_share && source.read_only,
+            }))
         };
         let source = None
             .or_else(|| wire.persistent_volume_claim.map(|claim| VolumeSource::Claim(claim.id)))

@@ -14,7 +14,9 @@ pub enum Update {
     /// The list is whole: objects that it did not hold are dropped, and the kind is complete.
     ListEnded(Kind),
     Coverage(Kind, Coverage),
-    ServerVersion { minor: u32 },
+    ServerVersion {
+        minor: u32,
+    },
 }
 
 /// What an update may have changed the diagnosis of.

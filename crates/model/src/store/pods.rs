@@ -27,6 +27,8 @@ pub struct NodeLoad {
     pub occupants: i64,
     /// The few occupants that hold a host port or a disk.
     pub holders: Table<Pod>,
+    /// How many occupants have each priority, lowest first.
+    priorities: Vec<(i32, i32)>,
 }
 
 impl NodeLoad {
@@ -37,6 +39,7 @@ impl NodeLoad {
         }
         self.requested.add(&pod.demand());
         self.occupants += 1;
+        self.count_priority(pod, 1);
         let has_disk = pod.spec.volumes.iter().any(|volume| matches!(volume.source, VolumeSource::Disk(_)));
         if has_disk || pod.spec.host_ports(true).next().is_some() {
             self.holders.insert(pod.clone());
@@ -47,8 +50,21 @@ impl NodeLoad {
         if let Some(pod) = self.pods.remove(key).filter(|pod| !pod.is_finished()) {
             self.requested.subtract(&pod.demand());
             self.occupants -= 1;
+            self.count_priority(&pod, -1);
             self.holders.remove(key);
         }
+    }
+
+    fn count_priority(&mut self, pod: &Pod, by: i32) {
+        match self.priorities.binary_search_by_key(&pod.spec.priority(), |(priority, _)| *priority) {
+            Ok(index) => self.priorities[index].1 += by,
+            Err(index) => self.priorities.insert(index, (pod.spec.priority(), by)),
+        }
+        self.priorities.retain(|(_, count)| *count > 0);
+    }
+
+    pub fn has_priority_below(&self, priority: i32) -> bool {
+        self.priorities.first().is_some_and(|(lowest, _)| *lowest < priority)
     }
 
     pub fn occupying(&self) -> impl Iterator<Item = &Arc<Pod>> {

@@ -10,7 +10,8 @@ pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<Devices<'a>> {
     let (model, pod) = (state.scenario.model, state.pod);
     let mut allocated = Vec::new();
     for entry in &pod.spec.resource_claims {
-        let generated = pod.status.notes.iter().flat_map(|notes| &notes.resource_claims).find(|it| it.name == entry.name);
+        let generated =
+            pod.status.notes.iter().flat_map(|notes| &notes.resource_claims).find(|it| it.name == entry.name);
         let name = match (entry.resource_claim_name.given(), generated) {
             (Some(name), _) => name,
             (None, Some(generated)) if generated.resource_claim_name.is_empty() => continue,

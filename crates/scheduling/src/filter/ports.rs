@@ -18,7 +18,8 @@ impl Filter for Ports<'_> {
     fn check(&self, _: &Node, load: &NodeLoad, blockers: &mut Vec<Blocker>) {
         for &port in &self.wanted {
             let mut holders = load.holders.iter();
-            let holder = holders.find(|pod| pod.spec.host_ports(self.with_sidecars).any(|held| held.clashes_with(port)));
+            let holder =
+                holders.find(|pod| pod.spec.host_ports(self.with_sidecars).any(|held| held.clashes_with(port)));
             blockers.extend(holder.map(|holder| Blocker::HostPort { port: port.clone(), holder: holder.clone() }));
         }
     }

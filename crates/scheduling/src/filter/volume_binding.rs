@@ -49,10 +49,12 @@ pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<VolumeBinding<'
             let volume = claim.spec.volume_name.clone();
             if let Some(found) = model.volumes.named(&volume) {
                 binding.bound.push((claim, found));
-            } else if is_absent(state, Kind::PersistentVolume, &Key::cluster(&volume), &["\"", &volume, "\" not found"]) {
+            } else if is_absent(state, Kind::PersistentVolume, &Key::cluster(&volume), &["\"", &volume, "\" not found"])
+            {
                 state.obstacles.push(Obstacle::VolumeMissing { claim: name, volume });
             }
-        } else if let Some(class) = class.filter(|it| it.spec.waits_for_consumer() && claim.spec.volume_name.is_empty()) {
+        } else if let Some(class) = class.filter(|it| it.spec.waits_for_consumer() && claim.spec.volume_name.is_empty())
+        {
             if !class.spec.can_provision() && !model.knows(Kind::PersistentVolume) {
                 state.doubts.push(Doubt::Unread(Kind::PersistentVolume));
                 continue;
@@ -150,7 +152,8 @@ impl<'a> VolumeBinding<'a> {
         if !class.spec.allows(&node.meta.labels) {
             return Err(NoVolume::Topology);
         }
-        let publishes_capacity = model.csi_drivers.named(&class.spec.provisioner).is_some_and(|it| it.spec.storage_capacity);
+        let publishes_capacity =
+            model.csi_drivers.named(&class.spec.provisioner).is_some_and(|it| it.spec.storage_capacity);
         let has_room = || {
             model.storage_capacities.iter().map(|capacity| &capacity.spec).any(|capacity| {
                 capacity.storage_class_name == *class.meta.name()
@@ -184,7 +187,8 @@ impl<'a> VolumeBinding<'a> {
 impl Filter for VolumeBinding<'_> {
     fn check(&self, node: &Node, _: &NodeLoad, blockers: &mut Vec<Blocker>) {
         for (claim, volume) in self.bound.iter().filter(|(_, volume)| !reaches(volume, node)) {
-            blockers.push(Blocker::VolumeAffinity { claim: claim.meta.name().clone(), volume: volume.meta.name().clone() });
+            blockers
+                .push(Blocker::VolumeAffinity { claim: claim.meta.name().clone(), volume: volume.meta.name().clone() });
         }
         for (claim, outcome) in self.plan(node) {
             blockers.extend(outcome.err().map(|why| Blocker::NoVolume { claim: claim.meta.name().clone(), why }));

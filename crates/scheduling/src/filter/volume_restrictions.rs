@@ -11,12 +11,14 @@ pub(super) struct VolumeRestrictions<'a> {
 
 pub(super) fn prepare<'a>(state: &Preparation<'a>) -> Option<VolumeRestrictions<'a>> {
     let (scenario, pod) = (state.scenario, state.pod);
-    let in_use = pod.claims().filter(|(volume, _)| matches!(volume.source, VolumeSource::Claim(_))).filter_map(|(_, claim)| {
-        let key = Key::new(pod.meta.namespace(), &claim);
-        scenario.claim(&key).filter(|claim| claim.has_mode("ReadWriteOncePod"))?;
-        let holder = scenario.using_claim(&key).find(|other| other.occupies_node() && other.meta.key != pod.meta.key)?;
-        Some(Blocker::ClaimInUse { claim, holder: holder.clone() })
-    });
+    let in_use =
+        pod.claims().filter(|(volume, _)| matches!(volume.source, VolumeSource::Claim(_))).filter_map(|(_, claim)| {
+            let key = Key::new(pod.meta.namespace(), &claim);
+            scenario.claim(&key).filter(|claim| claim.has_mode("ReadWriteOncePod"))?;
+            let holder =
+                scenario.using_claim(&key).find(|other| other.occupies_node() && other.meta.key != pod.meta.key)?;
+            Some(Blocker::ClaimInUse { claim, holder: holder.clone() })
+        });
     let filter = VolumeRestrictions { disks: disks_of(pod).collect(), claims_in_use: in_use.collect() };
     (!filter.disks.is_empty() || !filter.claims_in_use.is_empty()).then_some(filter)
 }

@@ -37,7 +37,8 @@ impl Filter for VolumeZone<'_> {
                 let lists_own = |zones: &Str| own.is_some_and(|own| zones.split("__").any(|zone| own == zone.trim()));
                 volume.meta.labels.get(key).is_some_and(|zones| !lists_own(zones))
             };
-            let said = |known: &Blocker| matches!(known, Blocker::VolumeAffinity { claim: other, .. } if other == claim);
+            let said =
+                |known: &Blocker| matches!(known, Blocker::VolumeAffinity { claim: other, .. } if other == claim);
             if let Some((key, _)) = TOPOLOGY.iter().find(excludes).filter(|_| !blockers.iter().any(said)) {
                 let (claim, volume) = (claim.clone(), volume.meta.name().clone());
                 blockers.push(Blocker::VolumeZone { claim, volume, key: (*key).into() });

@@ -1,0 +1,5 @@
+//! The rules of the disruption controller and of the Eviction API.
+
+mod accounting;
+
+pub use accounting::{Accounting, SyncFailure};

@@ -1,0 +1,85 @@
+//! What could not be read, and what that costs.
+
+use std::collections::BTreeSet;
+
+use holdup_api::Gap;
+use holdup_model::{Coverage, Kind, Model};
+
+use super::{Reported, View};
+use crate::{Finding, printable, shortened};
+
+/// Without one of these, a report with no findings proves nothing.
+const ESSENTIAL: [Kind; 3] = [Kind::Pod, Kind::Node, Kind::PodDisruptionBudget];
+const LISTED_OBJECTS: usize = 10;
+
+pub(super) fn gaps(model: &Model, view: &View, findings: &[Reported]) -> Vec<Gap> {
+    let mut needed: BTreeSet<Kind> = findings.iter().flat_map(|it| it.finding.unread.iter().copied()).collect();
+    needed.extend(ESSENTIAL.into_iter().chain(view.needs_namespace_labels().then_some(Kind::Namespace)));
+    let mut gaps = Vec::new();
+    for &kind in Kind::ALL.iter().filter(|kind| !kind.is_read_on_demand()) {
+        let effect = match model.coverage(kind) {
+            Some(Coverage::Missing(why)) => format!("{} {why}", cost(kind)),
+            Some(Coverage::Stale(why)) => format!("Changes are not arriving, so findings may be out of date. {why}"),
+            None if needed.contains(&kind) => {
+                let scope = if kind.is_namespaced() { " -A" } else { "" };
+                format!(
+                    "{} The input has none; if any exist, add `kubectl get {}{scope} -o json`.",
+                    cost(kind),
+                    kind.plural()
+                )
+            }
+            _ => continue,
+        };
+        gaps.push(gap(kind.name(), &effect));
+    }
+    // Any pod takes up room on a node, so one that cannot be read matters outside its namespace too.
+    let mut unreadable = model.unreadable().filter(|(kind, key, _)| {
+        *kind == Kind::Pod || key.namespace.is_empty() || view.covers_namespace(model, &key.namespace)
+    });
+    for (kind, key, why) in unreadable.by_ref().take(LISTED_OBJECTS) {
+        gaps.push(gap(
+            format!("{kind} {key}").trim_end(),
+            &format!("It could not be read, and is left out: {}.", why.0),
+        ));
+    }
+    if let more @ 1.. = unreadable.count() {
+        gaps.push(gap(&format!("{more} more objects"), "They could not be read, and are left out."));
+    }
+    gaps
+}
+
+fn gap(missing: &str, effect: &str) -> Gap {
+    let bounded = |text: &str, bytes| shortened(&printable(text), bytes);
+    let mut gap = Gap::default();
+    (gap.missing, gap.effect) = (bounded(missing, 400), bounded(effect, 800));
+    gap
+}
+
+fn cost(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Pod => "No pod was checked.",
+        Kind::Node => "Lost nodes are not found, and why a pod is Pending is not worked out.",
+        Kind::PodDisruptionBudget => "Budgets that block a drain are not found.",
+        Kind::Event => "Causes that only an Event shows, such as a probe kill, are not proven.",
+        Kind::Namespace => "Namespace labels and annotations are not seen.",
+        Kind::HorizontalPodAutoscaler => "Fixes do not allow for autoscalers.",
+        Kind::ResourceClaim => "Claims on devices are not checked.",
+        Kind::LimitRange | Kind::ResourceQuota | Kind::PriorityClass | Kind::RuntimeClass => {
+            "Fixes are not checked against these."
+        }
+        _ if kind.is_workload() => "Their replica counts and templates are unknown, so fixes to them are not checked.",
+        _ => "Volumes are not fully checked.",
+    }
+}
+
+/// Whether the trouble's absence may only mean that it can no longer be seen.
+pub(super) fn is_blind_to(model: &Model, finding: &Finding) -> bool {
+    let subject_kind = finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind));
+    let is_lost = |kind| model.coverage(kind).is_some_and(|coverage| *coverage != Coverage::Complete);
+    let is_involved = |kind, key: &holdup_model::Key| match kind {
+        Kind::Pod if finding.pods.iter().any(|pod| pod.meta.key == *key) => true,
+        _ => finding.subject.is(kind) && finding.subject.key == *key,
+    };
+    [Kind::Pod].into_iter().chain(subject_kind).any(is_lost)
+        || model.unreadable().any(|(kind, key, _)| is_involved(kind, key))
+}

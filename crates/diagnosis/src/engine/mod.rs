@@ -1,0 +1,171 @@
+//! `(model, history, settings, now) -> (findings, history, wants, next_wake)`.
+
+mod gaps;
+mod ignore;
+mod remedies;
+mod survey;
+mod tracks;
+mod view;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use holdup_api::{self as api, Basis, Gap};
+use holdup_model::{Affected, Model, ObjectRef, Str, Time};
+pub use ignore::IgnoreRule;
+pub use survey::Exam;
+pub use view::{SpecError, View};
+
+use crate::{Finding, Fix, Target, Text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// One for each `ClusterDiagnosis`, by name. They share the work of finding what is wrong.
+    pub views: BTreeMap<String, View>,
+    /// For how many findings one call works out fixes. The rest follow in later calls, worst first.
+    pub fix_budget: usize,
+}
+
+/// A read that the engine asks for. The result comes back through the model.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Want {
+    /// What pods use, from the metrics API.
+    Usage,
+}
+
+/// What the objects no longer show, and work that need not be done again. It is empty for a first look.
+#[derive(Default)]
+pub struct History {
+    survey: survey::Survey,
+    remedies: remedies::Remedies,
+    tracks: BTreeMap<String, tracks::Tracks>,
+    resolutions: BTreeMap<String, Arc<Resolution>>,
+}
+
+pub struct Outcome {
+    /// One for each view.
+    pub answers: BTreeMap<String, Answer>,
+    /// The ids of all that is wrong, whether or not a view reports it.
+    pub troubled: BTreeSet<String>,
+    /// The findings that cleared of late, by id.
+    pub resolutions: BTreeMap<String, Arc<Resolution>>,
+    pub wants: BTreeSet<Want>,
+    /// When the answer can change although the model has not.
+    pub next_wake: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    /// Worst first.
+    pub findings: Vec<Reported>,
+    /// Troubles that are too young to report, each with the time at which it will be.
+    pub settling: Vec<(Arc<Finding>, Time)>,
+    pub ignored: usize,
+    pub gaps: Vec<Gap>,
+}
+
+/// A finding as one view reports it.
+#[derive(Clone, Debug)]
+pub struct Reported {
+    pub finding: Arc<Finding>,
+    pub since: Time,
+    /// `None` until they have been worked out.
+    pub fixes: Option<Arc<[Fix]>>,
+    pub caused_by: Vec<String>,
+    /// Evidence about the report itself, such as why an annotation does not hide it.
+    pub remarks: Vec<(Basis, Text)>,
+    /// The subject, if it still exists.
+    pub target: Option<Target>,
+    /// Whether the trouble has gone or changed, and this finding only waits out its patience.
+    pub is_held: bool,
+    /// The stored finding, until this run has seen the trouble for itself.
+    pub restored: Option<Arc<api::Finding>>,
+}
+
+/// How a finding ended.
+#[derive(Debug)]
+pub struct Resolution {
+    pub at: Time,
+    /// What to tell each of its objects that still exists, by UID.
+    pub notes: BTreeMap<Str, Text>,
+}
+
+/// Long enough for the paced Event writer to get to each resolution, even after a storm.
+const RESOLUTION_SECONDS: i64 = 1800;
+
+impl History {
+    /// Records what an update to the model may have changed. The next diagnosis looks at only that.
+    pub fn mark(&mut self, affected: Affected) {
+        self.remedies.model_changed |= affected.troubled;
+        self.survey.mark(affected);
+    }
+
+    /// Takes up a view's findings from its stored status, so that a restart changes neither their times nor causes.
+    pub fn restore(&mut self, view: &str, stored: &[api::Finding], now: Time) {
+        let tracks = self.tracks.entry(view.to_owned()).or_default();
+        for finding in stored {
+            self.survey.remember(tracks.restore(finding, now));
+        }
+    }
+}
+
+pub fn diagnose(model: &Model, history: &mut History, settings: &Settings, now: Time) -> Outcome {
+    let mut wake = Wake { now, next: None };
+    let focus = settings.views.values().find_map(|view| view.focus.as_ref());
+    history.survey.refresh(model, focus, &mut wake);
+    history.tracks.retain(|name, _| settings.views.contains_key(name));
+    history.resolutions.retain(|_, resolution| now.since(resolution.at) < RESOLUTION_SECONDS);
+
+    let mut answers = BTreeMap::new();
+    for (name, view) in &settings.views {
+        let tracks = history.tracks.entry(name.clone()).or_default();
+        let (mut answer, resolved) = tracks.review(model, view, &history.survey, &mut wake);
+        history.resolutions.extend(resolved);
+        sort_worst_first(&mut answer.findings);
+        answer.gaps = gaps::gaps(model, view, &answer.findings);
+        answers.insert(name.clone(), answer);
+    }
+    history.remedies.attach(model, &mut answers, settings.fix_budget, &mut wake);
+
+    let reported = answers.values().flat_map(|answer| &answer.findings).filter(|it| !it.is_held);
+    let subjects: BTreeSet<&ObjectRef> = reported.map(|reported| &reported.finding.subject).collect();
+    Outcome {
+        wants: subjects.into_iter().flat_map(|subject| history.survey.wants(subject)).cloned().collect(),
+        troubled: history.survey.findings().map(|finding| finding.id.clone()).collect(),
+        resolutions: history.resolutions.clone(),
+        answers,
+        next_wake: wake.next,
+    }
+}
+
+/// By severity. Within one, root causes come before what follows from them, then the most pods first.
+fn sort_worst_first(findings: &mut [Reported]) {
+    let ids: BTreeSet<String> = findings.iter().map(|reported| reported.finding.id.clone()).collect();
+    for reported in findings.iter_mut() {
+        reported.caused_by = reported.finding.caused_by.iter().filter(|id| ids.contains(*id)).cloned().collect();
+    }
+    findings.sort_by_cached_key(|Reported { finding, caused_by, .. }| {
+        let reach = Reverse(finding.pods.len());
+        (Reverse(finding.severity), !caused_by.is_empty(), reach, finding.subject.key.clone(), finding.id.clone())
+    });
+}
+
+/// The earliest future moment that anything has asked to be looked at again.
+#[derive(Clone, Copy)]
+pub struct Wake {
+    pub now: Time,
+    next: Option<Time>,
+}
+
+impl Wake {
+    /// Whether the moment is still to come. If so, the engine wakes then.
+    pub fn is_before(&mut self, moment: Time) -> bool {
+        if self.now < moment {
+            self.next = Some(self.next.map_or(moment, |next| next.min(moment)));
+        }
+        self.now < moment
+    }
+}

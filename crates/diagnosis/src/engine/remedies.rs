@@ -1,0 +1,79 @@
+//! Fixes are costly, so they are worked out worst finding first, and kept.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use holdup_api::Basis;
+use holdup_model::{Model, Time};
+
+use super::{Answer, Exam, Wake};
+use crate::{Audience, Finding, Fix, symptom};
+
+/// A fix also depends on what its finding does not mention, such as a quota, so it is checked again this often for
+/// as long as the cluster keeps changing.
+const RECHECK_SECONDS: i64 = 60;
+
+#[derive(Default)]
+pub(super) struct Remedies {
+    by_id: BTreeMap<String, Remedy>,
+    pub model_changed: bool,
+}
+
+struct Remedy {
+    finding: Arc<Finding>,
+    fixes: Arc<[Fix]>,
+    at: Time,
+    model_changed: bool,
+}
+
+impl Remedies {
+    pub fn attach(&mut self, model: &Model, answers: &mut BTreeMap<String, Answer>, budget: usize, wake: &mut Wake) {
+        let reported = || answers.values().flat_map(|answer| &answer.findings);
+        let ids: BTreeSet<&String> = reported().map(|reported| &reported.finding.id).collect();
+        self.by_id.retain(|id, _| ids.contains(id));
+        if std::mem::take(&mut self.model_changed) {
+            self.by_id.values_mut().for_each(|remedy| remedy.model_changed = true);
+        }
+
+        let mut outdated: Vec<&Arc<Finding>> = reported().filter(|it| !it.is_held).map(|it| &it.finding).collect();
+        outdated.retain(|finding| self.by_id.get(&finding.id).is_none_or(|remedy| !remedy.holds_for(finding, wake)));
+        // Findings with no fix yet go first, or a few that keep changing would starve the rest.
+        outdated.sort_by_key(|it| (self.by_id.get(&it.id).map(|remedy| remedy.at), Reverse(it.severity), &it.id));
+        outdated.dedup_by_key(|finding| &finding.id);
+        if outdated.len() > budget {
+            wake.is_before(wake.now.plus(1));
+        }
+        for finding in outdated.into_iter().take(budget) {
+            let exam = Exam::new(model, &finding.subject, wake.now);
+            let fixes = symptom::analyzer(finding.symptom).map(|it| (it.fixes)(&exam, finding)).unwrap_or_default();
+            let remedy = Remedy { finding: finding.clone(), fixes: fixes.into(), at: wake.now, model_changed: false };
+            self.by_id.insert(finding.id.clone(), remedy);
+        }
+
+        for reported in answers.values_mut().flat_map(|answer| &mut answer.findings) {
+            let remedy = self.by_id.get(&reported.finding.id).filter(|it| it.finding.causes == reported.finding.causes);
+            reported.fixes = remedy.map(|remedy| remedy.fixes.clone());
+        }
+    }
+}
+
+impl Remedy {
+    fn holds_for(&self, finding: &Arc<Finding>, wake: &mut Wake) -> bool {
+        let is_same = Arc::ptr_eq(&self.finding, finding) || is_same_trouble(&self.finding, finding);
+        is_same && (!self.model_changed || wake.is_before(self.at.plus(RECHECK_SECONDS)))
+    }
+}
+
+fn is_same_trouble(a: &Finding, b: &Finding) -> bool {
+    let stored = |finding: &Finding| -> Vec<(Basis, String)> {
+        finding.evidence.iter().map(|(basis, claim)| (*basis, claim.render(Audience::Status, ""))).collect()
+    };
+    a.causes == b.causes
+        && a.summary == b.summary
+        && a.scheduling == b.scheduling
+        && a.pods.iter().map(|pod| &pod.meta.uid).eq(b.pods.iter().map(|pod| &pod.meta.uid))
+        && stored(a) == stored(b)
+}

@@ -1,0 +1,122 @@
+//! What one diagnosis covers.
+
+use holdup_api::{ClusterDiagnosisSpec, Symptom};
+use holdup_model::{Kind, Model, ObjectRef, Operator, Pod, Requirement, Selector, Str};
+
+use super::IgnoreRule;
+use crate::Finding;
+
+const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct View {
+    pub namespaces: Selector,
+    pub labels: Selector,
+    /// Covers only what bears on this object, and answers at once.
+    pub focus: Option<ObjectRef>,
+    pub excluded: Vec<Symptom>,
+    pub ignore: Vec<IgnoreRule>,
+    pub honors_annotation: bool,
+    pub patience_seconds: i64,
+}
+
+/// What is wrong with a spec that the CRD's schema let through.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("spec.{field}: {problem}")]
+pub struct SpecError {
+    pub(super) field: String,
+    pub(super) problem: String,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self {
+            namespaces: Selector::default(),
+            labels: Selector::default(),
+            focus: None,
+            excluded: Vec::new(),
+            ignore: Vec::new(),
+            honors_annotation: true,
+            patience_seconds: 30,
+        }
+    }
+}
+
+impl View {
+    pub fn from_spec(spec: &ClusterDiagnosisSpec) -> Result<Self, SpecError> {
+        let usual = Self::default();
+        let rules = spec.ignore.iter().enumerate().map(|(index, rule)| IgnoreRule::from_spec(index, rule));
+        Ok(Self {
+            namespaces: selector("namespaceSelector", serde_json::json!(spec.namespace_selector))?,
+            labels: selector("selector", serde_json::json!(spec.selector))?,
+            focus: None,
+            excluded: spec.exclude_symptoms.clone(),
+            ignore: rules.collect::<Result<_, _>>()?,
+            honors_annotation: spec.allow_ignore_annotation.unwrap_or(usual.honors_annotation),
+            patience_seconds: spec.patience_seconds.map_or(usual.patience_seconds, |seconds| seconds.max(0).into()),
+        })
+    }
+
+    pub fn limit_to_namespace(&mut self, namespace: &str) {
+        self.namespaces = self.namespaces.and(Requirement::equals(NAMESPACE_NAME_LABEL, namespace));
+    }
+
+    /// Whether it picks namespaces by more than their names.
+    pub(super) fn needs_namespace_labels(&self) -> bool {
+        self.namespaces.requirements.iter().any(|requirement| requirement.key != NAMESPACE_NAME_LABEL)
+    }
+
+    pub fn covers_pod(&self, model: &Model, pod: &Pod) -> bool {
+        self.covers_namespace(model, pod.meta.namespace()) && self.labels.matches(&pod.meta.labels)
+    }
+
+    pub(super) fn covers(&self, model: &Model, finding: &Finding) -> bool {
+        if let Some(focus) = &self.focus {
+            return bears_on(model, finding, focus);
+        }
+        let covers_subject = self.covers_namespace(model, &finding.subject.key.namespace)
+            && (self.labels.is_empty()
+                || model.meta_of(&finding.subject).is_some_and(|it| self.labels.matches(&it.labels)));
+        !self.excluded.contains(&finding.symptom)
+            && (covers_subject || finding.pods.iter().any(|pod| self.covers_pod(model, pod)))
+    }
+
+    pub(super) fn covers_namespace(&self, model: &Model, namespace: &Str) -> bool {
+        if self.namespaces.is_empty() || namespace.is_empty() {
+            return self.namespaces.is_empty();
+        }
+        let known = model.namespaces.named(namespace).map(|namespace| namespace.meta.labels.clone());
+        self.namespaces.matches(&known.unwrap_or_default().with(NAMESPACE_NAME_LABEL, namespace))
+    }
+}
+
+fn bears_on(model: &Model, finding: &Finding, focus: &ObjectRef) -> bool {
+    let is_below = |pod: &Pod| match focus.known_kind() {
+        Some(Kind::Pod) => pod.meta.key == focus.key,
+        Some(Kind::Node) => pod.node == focus.key.name,
+        _ => pod.meta.namespace() == &focus.key.namespace && model.owners_of(pod).contains(focus),
+    };
+    let is_podless_above = finding.pods.is_empty() && finding.subject == model.subject_above(focus);
+    finding.subject == *focus || is_podless_above || finding.pods.iter().any(|pod| is_below(pod))
+}
+
+fn selector(field: &str, stated: serde_json::Value) -> Result<Selector, SpecError> {
+    let error = |problem| SpecError { field: field.to_owned(), problem };
+    let parsed: Option<Selector> = serde_json::from_value(stated).map_err(|why| error(why.to_string()))?;
+    let selector = parsed.unwrap_or_default();
+    for requirement in &selector.requirements {
+        let problem = match (requirement.operator, requirement.values.is_empty()) {
+            (Operator::In | Operator::NotIn, true) => "In and NotIn need at least one value",
+            (Operator::Exists | Operator::DoesNotExist, false) => "Exists and DoesNotExist take no values",
+            (Operator::Gt | Operator::Lt | Operator::Unknown, _) => {
+                "the operator must be In, NotIn, Exists or DoesNotExist"
+            }
+            _ if requirement.to_string().parse::<Selector>().is_err() || requirement.key.is_empty() => {
+                "no label can have this key or value"
+            }
+            _ => continue,
+        };
+        return Err(error(format!("for key {:?}, {problem}", requirement.key)));
+    }
+    Ok(selector)
+}

@@ -1,0 +1,128 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use holdup_api::{Basis, Cause, Scheduling, Severity, Symptom, Timeline};
+use holdup_model::{Key, Kind, Model, ObjectRef, Pod, Str, Time};
+use sha2::{Digest, Sha256};
+
+use crate::Text;
+
+/// A finding before it is rendered for an audience.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub id: String,
+    pub symptom: Symptom,
+    pub causes: Vec<Cause>,
+    pub severity: Severity,
+    pub subject: ObjectRef,
+    pub pods: Vec<Arc<Pod>>,
+    pub since: Time,
+    pub patience: Patience,
+    pub summary: Text,
+    /// What to tell single pods, where the summary is about something else.
+    pub pod_summaries: BTreeMap<Key, Text>,
+    pub evidence: Vec<(Basis, Text)>,
+    /// The ids of findings that would explain this one. Those that do not exist are dropped when it is reported.
+    pub caused_by: Vec<String>,
+    /// Kinds that were needed, and not read.
+    pub unread: Vec<Kind>,
+    pub scheduling: Option<Scheduling>,
+    pub timeline: Option<Timeline>,
+}
+
+/// How long a trouble must last before it is reported.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Patience {
+    /// It does not pass by itself, or has been waited for already.
+    None,
+    /// The configured time, counted for the subject across replaced pods.
+    Usual,
+    /// The configured time or this many seconds, whichever is longer, counted only from the finding's own `since`.
+    /// For states that healthy pods pass through, which a long rollout would otherwise add up.
+    Afresh(i64),
+}
+
+impl Finding {
+    pub(crate) fn new(symptom: Symptom, subject: &ObjectRef, since: Time) -> Self {
+        Self {
+            id: id_of(symptom, subject),
+            symptom,
+            causes: Vec::new(),
+            severity: Severity::Warning,
+            subject: subject.clone(),
+            pods: Vec::new(),
+            since,
+            patience: Patience::Usual,
+            summary: Text::default(),
+            pod_summaries: BTreeMap::new(),
+            evidence: Vec::new(),
+            caused_by: Vec::new(),
+            unread: Vec::new(),
+            scheduling: None,
+            timeline: None,
+        }
+    }
+
+    pub fn first_cause(&self) -> Cause {
+        self.causes.first().copied().unwrap_or_default()
+    }
+
+    pub(crate) fn has(&self, cause: Cause) -> bool {
+        self.causes.contains(&cause)
+    }
+
+    pub(crate) fn add_cause(&mut self, cause: Cause) {
+        if !self.has(cause) {
+            self.causes.push(cause);
+        }
+    }
+
+    pub(crate) fn note(&mut self, basis: Basis, claim: Text) {
+        if !self.evidence.iter().any(|(_, known)| *known == claim) {
+            self.evidence.push((basis, claim));
+        }
+    }
+
+    pub(crate) fn follows_from(&mut self, symptom: Symptom, subject: &ObjectRef) {
+        let id = id_of(symptom, subject);
+        if id != self.id && !self.caused_by.contains(&id) {
+            self.caused_by.push(id);
+        }
+    }
+}
+
+pub(crate) fn id_of(symptom: Symptom, subject: &ObjectRef) -> String {
+    let ObjectRef { group, kind, key } = subject;
+    let digest = Sha256::digest(format!("{symptom}\0{group}\0{kind}\0{}\0{}", key.namespace, key.name));
+    digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// An object that an Event can be about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    pub object: ObjectRef,
+    pub api_version: Str,
+    pub uid: Str,
+}
+
+impl Target {
+    pub fn pod(pod: &Pod) -> Self {
+        Self { object: pod.to_ref(), api_version: "v1".into(), uid: pod.event_uid().clone() }
+    }
+
+    /// `None` if the subject is gone. A custom owner is known only from the references to it.
+    pub(crate) fn subject(model: &Model, subject: &ObjectRef) -> Option<Self> {
+        if subject.is(Kind::Pod) {
+            return model.pods.get(&subject.key).map(|pod| Self::pod(pod));
+        }
+        let (api_version, uid) = match subject.known_kind() {
+            Some(kind) => (kind.api_version().into(), model.meta_of(subject)?.uid.clone()),
+            None => {
+                let pods = model.pods.owned_by(subject).map(|pod| &pod.meta);
+                let mut children = pods.chain(model.workloads_owned_by(subject).map(|workload| &workload.meta));
+                let owner = children.next()?.owner.as_ref()?;
+                (owner.api_version.clone(), owner.uid.clone())
+            }
+        };
+        Some(Self { object: subject.clone(), api_version, uid })
+    }
+}

@@ -1,0 +1,88 @@
+use holdup_model::{Kind, ObjectRef, Str};
+use serde_json::Value;
+
+use crate::{Audience, printable};
+
+/// The flags that aim kubectl at the cluster that was diagnosed.
+#[derive(Clone, Debug, Default)]
+pub struct Kubectl {
+    pub flags: Vec<String>,
+}
+
+/// One run of kubectl.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    namespace: Str,
+    arguments: Vec<String>,
+    /// Whether it holds a node's name, label or taint.
+    tells_of_nodes: bool,
+    /// Whether kubectl could mistake a name in it for a flag. Only a hand-made file can hold such a name.
+    is_ambiguous: bool,
+}
+
+impl Step {
+    /// `kubectl VERB KIND NAME`, where the verb can be several words.
+    pub(crate) fn on(verb: &str, object: &ObjectRef) -> Self {
+        let kind = match object.known_kind() {
+            Some(Kind::PodDisruptionBudget) => "pdb".to_owned(),
+            Some(Kind::HorizontalPodAutoscaler) => "hpa".to_owned(),
+            Some(Kind::PersistentVolumeClaim) => "pvc".to_owned(),
+            Some(kind) => kind.name().to_lowercase(),
+            None => format!("{}.{}", object.kind.to_lowercase(), object.group),
+        };
+        let step = Self::new(&object.key.namespace, verb).name(&kind).name(&object.key.name);
+        Self { tells_of_nodes: object.is(Kind::Node), ..step }
+    }
+
+    /// `kubectl WORDS`. An empty namespace is left out.
+    pub(crate) fn new(namespace: &Str, words: &str) -> Self {
+        let arguments = words.split(' ').map(str::to_owned).collect();
+        Self { namespace: namespace.clone(), arguments, tells_of_nodes: false, is_ambiguous: false }
+    }
+
+    pub(crate) fn merge_patch(object: &ObjectRef, patch: &Value) -> Self {
+        Self::on("patch", object).argument("--type=merge").argument("-p").argument(patch.to_string())
+    }
+
+    /// Adds a positional argument that comes from the cluster.
+    #[must_use]
+    pub(crate) fn name(mut self, name: &str) -> Self {
+        self.is_ambiguous |= name.is_empty() || name.starts_with('-');
+        self.argument(name)
+    }
+
+    #[must_use]
+    pub(crate) fn argument(mut self, argument: impl Into<String>) -> Self {
+        self.arguments.push(argument.into());
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn telling_of_nodes(self) -> Self {
+        Self { tells_of_nodes: true, ..self }
+    }
+
+    pub(super) fn is_visible_to(&self, audience: Audience) -> bool {
+        let Audience::Event { namespace, hide_nodes } = audience else { return true };
+        (self.namespace.is_empty() || self.namespace == namespace) && !(hide_nodes && self.tells_of_nodes)
+    }
+
+    pub fn render(&self, kubectl: &Kubectl) -> Option<String> {
+        let namespace = self.namespace.given().into_iter().flat_map(|namespace| ["-n", namespace]);
+        let flags = kubectl.flags.iter().map(String::as_str);
+        let words =
+            ["kubectl"].into_iter().chain(flags).chain(namespace).chain(self.arguments.iter().map(String::as_str));
+        let line = words.map(shell_word).collect::<Vec<_>>().join(" ");
+        (!self.is_ambiguous && printable(&line) == line).then_some(line)
+    }
+}
+
+/// Quotes a word for a POSIX shell, if it needs it.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@+".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,139 @@
+//! One `kubectl patch` that makes several changes to a workload, so that they cause one rollout.
+
+use holdup_model::{Kind, Str, Workload};
+use serde_json::{Value, json};
+
+use super::Step;
+use crate::text::quantity;
+
+/// Written as a strategic merge where that can say it, since it reads best. Otherwise as a JSON patch.
+pub struct Patch<'a> {
+    pub workload: &'a Workload,
+    merge: Option<Value>,
+    operations: Vec<Value>,
+}
+
+#[derive(Clone)]
+pub enum Segment {
+    Field(Str),
+    /// A container: by name in a merge, and by position in a JSON patch.
+    Named(usize, Str),
+    /// An item of a list that a merge would replace whole.
+    Index(usize),
+}
+
+pub type Path = Vec<Segment>;
+
+/// A path below the pod spec, from field names, list positions and segments.
+macro_rules! at {
+    ($($segment:expr),*) => { vec![$($crate::fix::patch::Segment::from($segment)),*] };
+}
+pub(crate) use at;
+
+impl From<&str> for Segment {
+    fn from(field: &str) -> Self {
+        Self::Field(field.into())
+    }
+}
+
+impl From<usize> for Segment {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+impl<'a> Patch<'a> {
+    pub fn new(workload: &'a Workload) -> Self {
+        Self { workload, merge: Some(json!({})), operations: Vec::new() }
+    }
+
+    /// The path of a container, if the template has it. A webhook may have added it to the pod.
+    pub fn container(&self, name: &Str) -> Option<Path> {
+        let spec = &self.workload.spec.template.spec;
+        [("containers", &spec.containers), ("initContainers", &spec.init_containers)].into_iter().find_map(
+            |(field, list)| {
+                let index = list.iter().position(|container| container.name == *name)?;
+                Some(at![field, Segment::Named(index, name.clone())])
+            },
+        )
+    }
+
+    /// Sets a container's request or limit, or the pod's when there is no container.
+    pub fn set_resource(&mut self, container: Option<&Str>, side: &str, resource: &str, amount: i64) -> Option<()> {
+        let spec = &self.workload.spec.template.spec;
+        let (owner, stated) = match container {
+            Some(name) => (self.container(name)?, &spec.container(name)?.resources),
+            None => (Vec::new(), &spec.resources),
+        };
+        if stated.requests.is_empty() && stated.limits.is_empty() {
+            self.create([owner.clone(), at!["resources"]].concat(), json!({}));
+        }
+        if (if side == "limits" { &stated.limits } else { &stated.requests }).is_empty() {
+            self.create([owner.clone(), at!["resources", side]].concat(), json!({}));
+        }
+        self.set([owner, at!["resources", side, resource]].concat(), json!(quantity(resource, amount)));
+        Some(())
+    }
+
+    pub fn set(&mut self, path: Path, value: Value) {
+        self.set_from_root(&self.in_template(path), value);
+    }
+
+    pub fn set_from_root(&mut self, path: &[Segment], value: Value) {
+        self.operations.push(json!({"op": "add", "path": pointer(path), "value": value}));
+        self.merge_in(path, value);
+    }
+
+    /// Makes a map or list that the template lacks. Only a JSON patch needs that.
+    pub fn create(&mut self, path: Path, empty: Value) {
+        let operation = json!({"op": "add", "path": pointer(&self.in_template(path)), "value": empty});
+        if !self.operations.contains(&operation) {
+            self.operations.push(operation);
+        }
+    }
+
+    fn in_template(&self, path: Path) -> Path {
+        let job = if self.workload.kind == Kind::CronJob { at!["spec", "jobTemplate"] } else { Vec::new() };
+        [job, at!["spec", "template", "spec"], path].concat()
+    }
+
+    fn merge_in(&mut self, path: &[Segment], value: Value) {
+        match self.merge.as_mut().and_then(|merge| path.iter().try_fold(merge, descend)) {
+            Some(slot) => *slot = value,
+            None => self.merge = None,
+        }
+    }
+
+    pub fn step(&self) -> Step {
+        let step = Step::on("patch", &self.workload.to_ref());
+        match &self.merge {
+            Some(merge) => step.argument("-p").argument(merge.to_string()),
+            None => step.argument("--type=json").argument("-p").argument(json!(self.operations).to_string()),
+        }
+    }
+}
+
+fn descend<'v>(parent: &'v mut Value, segment: &Segment) -> Option<&'v mut Value> {
+    if parent.is_null() {
+        *parent = if matches!(segment, Segment::Field(_)) { json!({}) } else { json!([]) };
+    }
+    match segment {
+        Segment::Field(field) => Some(parent.as_object_mut()?.entry(field.as_str()).or_insert(Value::Null)),
+        Segment::Named(_, name) => {
+            let items = parent.as_array_mut()?;
+            if !items.iter().any(|item| item["name"] == name.as_str()) {
+                items.push(json!({"name": name.as_str()}));
+            }
+            items.iter_mut().find(|item| item["name"] == name.as_str())
+        }
+        Segment::Index(_) => None,
+    }
+}
+
+fn pointer(path: &[Segment]) -> String {
+    let token = |segment: &Segment| match segment {
+        Segment::Field(field) => format!("/{}", field.replace('~', "~0").replace('/', "~1")),
+        Segment::Named(index, _) | Segment::Index(index) => format!("/{index}"),
+    };
+    path.iter().map(token).collect()
+}

@@ -1,0 +1,88 @@
+//! From the engine's findings to the public ones, and back.
+
+use holdup_api as api;
+use holdup_model::{Key, Kind, ObjectRef, Time};
+
+use crate::{Audience, Kubectl, Reported, printable};
+
+/// How much of a finding's long lists is kept.
+#[derive(Clone, Copy, Debug)]
+pub struct Detail {
+    pub pods: usize,
+    pub node_groups: usize,
+    pub timeline_pods: usize,
+}
+
+impl Detail {
+    pub const REPORT: Self = Self { pods: usize::MAX, node_groups: usize::MAX, timeline_pods: usize::MAX };
+    pub const STATUS: Self = Self { pods: 20, node_groups: 8, timeline_pods: 50 };
+}
+
+pub fn api_time(time: Time) -> api::Time {
+    api::Time(time.timestamp())
+}
+
+pub(crate) fn api_count(count: usize) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
+
+pub fn api_subject(object: &ObjectRef) -> api::Subject {
+    let mut subject = api::Subject::default();
+    subject.kind = printable(&object.kind);
+    subject.api_group = object.known_kind().is_none().then(|| printable(&object.group));
+    subject.namespace = object.key.namespace.given().map(|namespace| printable(namespace));
+    subject.name = printable(&object.key.name);
+    subject
+}
+
+pub(crate) fn subject_from_api(subject: &api::Subject) -> ObjectRef {
+    let key = Key::new(&subject.namespace.as_deref().unwrap_or_default().into(), &subject.name.as_str().into());
+    let group = subject.api_group.as_deref().or_else(|| Some(Kind::identify("", &subject.kind)?.group()));
+    ObjectRef { group: group.unwrap_or_default().into(), kind: subject.kind.as_str().into(), key }
+}
+
+impl Reported {
+    pub fn to_api(&self, audience: Audience, detail: Detail, kubectl: &Kubectl) -> api::Finding {
+        if let Some(stored) = &self.restored {
+            return api::Finding::clone(stored);
+        }
+        let finding = &*self.finding;
+        let home = &finding.subject.key.namespace;
+        let mut public = api::Finding::default();
+        public.id.clone_from(&finding.id);
+        public.symptom = finding.symptom;
+        public.causes.clone_from(&finding.causes);
+        public.severity = finding.severity;
+        public.subject = api_subject(&finding.subject);
+        public.pod_count = api_count(finding.pods.len());
+        let name = |key: &Key| printable(&if home.is_empty() { key.to_string() } else { key.name.to_string() });
+        public.pods = finding.pods.iter().take(detail.pods).map(|pod| name(&pod.meta.key)).collect();
+        public.since = Some(api_time(self.since));
+        public.summary = finding.summary.render(audience, home);
+        for (basis, claim) in finding.evidence.iter().chain(&self.remarks) {
+            let mut evidence = api::Evidence::default();
+            (evidence.basis, evidence.claim) = (*basis, claim.render(audience, home));
+            public.evidence.extend((!evidence.claim.is_empty()).then_some(evidence));
+        }
+        for fix in self.fixes.iter().flat_map(|fixes| fixes.iter()) {
+            let mut offered = api::Fix::default();
+            offered.summary = fix.summary.render(audience, home);
+            offered.command = fix.command(kubectl);
+            offered.verified = fix.verified;
+            offered.risk = (!fix.risk.is_empty()).then(|| fix.risk.render(audience, home));
+            public.fixes.push(offered);
+        }
+        public.caused_by.clone_from(&self.caused_by);
+        public.scheduling = finding.scheduling.clone().map(|mut scheduling| {
+            let kept = scheduling.groups.len().min(detail.node_groups);
+            scheduling.omitted_nodes += scheduling.groups.drain(kept..).map(|group| group.count).sum::<u32>();
+            scheduling
+        });
+        public.timeline = finding.timeline.clone().map(|mut timeline| {
+            timeline.omitted_pods += api_count(timeline.pods.len().saturating_sub(detail.timeline_pods));
+            timeline.pods.truncate(detail.timeline_pods);
+            timeline
+        });
+        public
+    }
+}

@@ -1,0 +1,186 @@
+//! A disruption budget refuses evictions.
+
+mod arithmetic;
+mod fixes;
+mod shortfall;
+
+use std::collections::BTreeSet;
+
+use holdup_api::{Basis, Cause, Severity, Symptom};
+use holdup_model::{Budget, Kind, ObjectRef, Phase, Pod};
+
+use self::shortfall::Shortfall;
+use super::Analyzer;
+use crate::{
+    Finding, Text,
+    disruption::{Accounting, SyncFailure},
+    engine::Exam,
+    text::{ToText, count, joined, list, quoted, verb},
+};
+
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::BudgetBlocked,
+    examine,
+    fixes: fixes::fixes,
+    ending: |_, _, _| text!("The budget no longer blocks evictions."),
+};
+
+fn examine(exam: &Exam) -> Option<Finding> {
+    let budget = exam.model.budgets.get(&exam.subject.key).filter(|_| exam.subject.is(Kind::PodDisruptionBudget))?;
+    let mut counts = Accounting::of(exam.model, budget, exam.now);
+    // The Eviction API lets the other pods go without asking the budget.
+    let guarded: Vec<&Pod> = counts.pods.iter().filter(|pod| is_guarded(pod)).map(|pod| &***pod).collect();
+    if guarded.is_empty() {
+        return None;
+    }
+    let shortfall = Shortfall::of(exam, budget, &counts);
+    counts.healthy = counts.healthy.min(shortfall.serving);
+
+    let blocked_since = budget.status.conditions.of_type("DisruptionAllowed").filter(|it| it.is_false());
+    let first_pod = guarded.iter().filter_map(|pod| pod.meta.created).min();
+    let since = blocked_since.and_then(|it| it.since).or(first_pod).max(budget.meta.created).unwrap_or(exam.now);
+    let mut finding = Finding::new(Symptom::BudgetBlocked, exam.subject, since);
+    finding.pods = counts.pods.iter().filter(|pod| pod.is_active()).map(|pod| (*pod).clone()).collect();
+
+    let mut sentences = Vec::new();
+    if let Some(sentence) = overlap(exam, &mut finding, budget, &guarded) {
+        sentences.push((Cause::Overlap, sentence));
+    }
+    if let Some(sentence) = uncomputable(exam, &mut finding, budget, &counts) {
+        sentences.push((Cause::Uncomputable, sentence));
+    } else if counts.allowed() == 0 {
+        let is_refused = |pod: &&Pod| pod.status.ready || !lets_unready_go(budget, &counts);
+        if guarded.iter().any(is_refused) {
+            sentences.extend(exhausted(&mut finding, budget, &counts, &shortfall));
+        }
+    } else if let Some(sentence) = stale(budget, &counts).filter(|_| counts.healthy == shortfall.serving) {
+        sentences.push((Cause::Stale, sentence));
+    }
+
+    let causes: Vec<_> = sentences.iter().map(|(cause, _)| *cause).collect();
+    match causes[..] {
+        [] => return None,
+        [Cause::UnhealthyPods] => (finding.since, finding.patience) = shortfall.patience(since),
+        [Cause::Stale] => {
+            let last_change = counts.pods.iter().filter_map(|pod| pod.status.ready_changed).max();
+            finding.since = exam.earlier(Symptom::BudgetBlocked).map_or(last_change.unwrap_or(since), |it| it.since);
+        }
+        _ => {}
+    }
+    finding.causes = causes;
+    finding.summary = joined(sentences.into_iter().map(|(_, sentence)| sentence), " ");
+    if guards_only_a_primary(exam, budget, &counts) && finding.causes == [Cause::SingleReplica] {
+        finding.severity = Severity::Info;
+        finding
+            .summary
+            .push(text!(" That looks by design: its operator made it, and has healthy replicas to switch over to."));
+    }
+    Some(finding)
+}
+
+pub fn is_guarded(pod: &Pod) -> bool {
+    pod.is_active() && pod.status.phase != Phase::Pending
+}
+
+fn lets_unready_go(budget: &Budget, counts: &Accounting) -> bool {
+    budget.always_allows_unhealthy() || (counts.healthy >= counts.desired && counts.desired > 0)
+}
+
+fn overlap(exam: &Exam, finding: &mut Finding, budget: &Budget, guarded: &[&Pod]) -> Option<Text> {
+    let others = exam.model.budgets.in_namespace(budget.meta.namespace()).filter(|it| it.meta.key != budget.meta.key);
+    let rivals: Vec<_> = others.filter(|other| guarded.iter().any(|pod| other.selects(pod))).collect();
+    let shared = guarded.iter().filter(|pod| rivals.iter().any(|other| other.selects(pod))).count();
+    finding.since = finding.since.max(rivals.iter().map(|other| other.meta.created.unwrap_or(finding.since)).min()?);
+    finding.note(
+        Basis::Computed,
+        text!("The Eviction API answers 500 for a pod under two budgets, whatever each allows, and a drain does not retry that."),
+    );
+    let rivals = list(rivals.iter().map(|other| other.to_ref()), 3);
+    Some(text!(
+        "{} {} also selected by {}, so {} cannot be evicted at all.",
+        count(shared, "pod"),
+        verb(shared, "is", "are"),
+        rivals,
+        verb(shared, "it", "they")
+    ))
+}
+
+fn uncomputable(exam: &Exam, finding: &mut Finding, budget: &Budget, counts: &Accounting) -> Option<Text> {
+    let rule = arithmetic::rule(&budget.spec);
+    let why = match &counts.failure {
+        Some(SyncFailure::NoScale(owner)) => {
+            let owner = if owner.is(Kind::Node) {
+                "a static manifest".to_text()
+            } else {
+                exam.model.subject_above(owner).to_text()
+            };
+            text!("it selects pods of {}, which has no scale subresource", owner)
+        }
+        Some(SyncFailure::OwnerGone(owner)) => text!("it selects pods of {}, which no longer exists", owner),
+        Some(SyncFailure::Reported) => {
+            let said = budget.status.conditions.of_type("DisruptionAllowed").map(|it| quoted(&it.message));
+            text!("the disruption controller says {}", said)
+        }
+        None if counts.expected > 0 || counts.is_expected_stored => return None,
+        None if budget.spec.min_available.or(budget.spec.max_unavailable).is_none() => {
+            return Some(text!(
+                "It sets neither minAvailable nor maxUnavailable, so it expects no pods and allows no eviction."
+            ));
+        }
+        // Owners that were scaled to zero are about to remove their pods themselves.
+        None if !counts.owners.is_empty() => return None,
+        None => text!("its pods have no controller"),
+    };
+    finding.note(
+        Basis::Computed,
+        text!("Only a whole-number minAvailable works without a replica count from every owner."),
+    );
+    Some(text!("It allows no eviction, because {} needs a replica count and {}.", rule, why))
+}
+
+fn exhausted(finding: &mut Finding, budget: &Budget, counts: &Accounting, shortfall: &Shortfall) -> Vec<(Cause, Text)> {
+    let full = counts.full_strength();
+    let rule = arithmetic::rule(&budget.spec);
+    let mut sentences = Vec::new();
+    if counts.healthy < full {
+        sentences.push((Cause::UnhealthyPods, shortfall.explain(finding, budget, counts)));
+    }
+    if full == 1 && counts.desired >= 1 {
+        let owner = counts.owners.keys().next().map(|owner| text!(" of {}", owner));
+        sentences.push((
+            Cause::SingleReplica,
+            text!("With {} and a single replica{}, its pod can never be evicted.", rule, owner),
+        ));
+    } else if full > 0 && counts.desired >= full {
+        let needed = text!("{} needs {} healthy pods out of {}", rule, counts.desired, full);
+        sentences.push((Cause::NoHeadroom, text!("{}, so it allows no eviction even when all are healthy.", needed)));
+    }
+    arithmetic::note(finding, budget, counts);
+    sentences
+}
+
+/// The Eviction API goes by the stored status, so one that lags refuses what the pods would allow.
+fn stale(budget: &Budget, counts: &Accounting) -> Option<Text> {
+    if budget.status.observed_generation < budget.meta.generation {
+        return Some(text!(
+            "The disruption controller has not processed its latest change, and evictions are refused until it does."
+        ));
+    }
+    (budget.status.disruptions_allowed <= 0).then(|| {
+        text!(
+            "Its stored status is out of date: it counts {} healthy and allows no eviction, though {} {} healthy and {} needed.",
+            budget.status.current_healthy,
+            counts.healthy,
+            verb(counts.healthy, "is", "are"),
+            counts.desired
+        )
+    })
+}
+
+/// A database operator's budget over its primary alone, which it moves when the node is drained.
+fn guards_only_a_primary(exam: &Exam, budget: &Budget, counts: &Accounting) -> bool {
+    let Some(operator) = budget.meta.owner_ref().filter(|owner| owner.known_kind().is_none()) else { return false };
+    let subjects: BTreeSet<ObjectRef> = counts.pods.iter().map(|pod| exam.model.subject_of(pod)).collect();
+    let mut siblings = subjects.iter().chain([&operator]).flat_map(|subject| exam.model.pods_under(subject));
+    siblings.any(|pod| pod.is_healthy() && !budget.selects(pod) && crate::symptom::impact::is_long_running(pod))
+}

@@ -1,0 +1,150 @@
+//! The pods that use up a budget, and whether they are stuck or only passing through a rollout or a drain.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Symptom};
+use holdup_model::{Budget, Kind, ObjectRef, Phase, Pod, Time};
+
+use super::arithmetic;
+use crate::{
+    Finding, Text,
+    disruption::Accounting,
+    engine::Exam,
+    finding::Patience,
+    symptom::{crash_loop, impact},
+    text::{count, list, verb},
+};
+
+/// How long a pod may take to pull its images and start, or a rollout to make progress, before it counts as stuck.
+const STARTING_SECONDS: i64 = 600;
+
+pub struct Shortfall<'a> {
+    /// Ready pods, less those that are only between two crashes.
+    pub serving: i64,
+    unhealthy: Vec<Unhealthy<'a>>,
+    /// The last time that a pod came, went or became Ready.
+    last_activity: Option<Time>,
+}
+
+struct Unhealthy<'a> {
+    pod: &'a Arc<Pod>,
+    state: &'static str,
+    since: Time,
+    /// How long a healthy pod can be in this state.
+    allowance: i64,
+    roots: Vec<(Symptom, ObjectRef)>,
+}
+
+impl<'a> Shortfall<'a> {
+    pub fn of(exam: &Exam, budget: &Budget, counts: &Accounting<'a>) -> Self {
+        let unfinished = counts.pods.iter().filter(|pod| !pod.is_finished());
+        let (serving, unhealthy): (Vec<_>, Vec<_>) = unfinished.partition(|pod| impact::is_serving(exam, pod));
+        let activity = counts.pods.iter().filter_map(|pod| pod.meta.created.max(pod.status.ready_changed));
+        Self {
+            serving: serving.len() as i64,
+            unhealthy: unhealthy.into_iter().map(|pod| Unhealthy::of(exam, pod)).collect(),
+            last_activity: activity.max().max(budget.meta.created),
+        }
+    }
+
+    /// From when, and how patiently, a budget that only unhealthy pods block is reported.
+    pub fn patience(&self, blocked_since: Time) -> (Time, Patience) {
+        match self.unhealthy.iter().min_by_key(|pod| pod.since.plus(pod.allowance)) {
+            Some(stuck) => (stuck.since, Patience::Afresh(stuck.allowance)),
+            None => (self.last_activity.map_or(blocked_since, |at| at.max(blocked_since)), Patience::Afresh(0)),
+        }
+    }
+
+    pub fn explain(&self, finding: &mut Finding, budget: &Budget, counts: &Accounting) -> Text {
+        let full = counts.full_strength();
+        let present = self.serving + self.unhealthy.len() as i64;
+        let named = self.unhealthy.iter().map(|it| text!("{} is {}", it.pod.meta.name(), it.state));
+        let missing = (full > present)
+            .then(|| text!("{} {} missing", count(full - present, "pod"), verb(full - present, "is", "are")));
+        for (symptom, subject) in self.unhealthy.iter().flat_map(|pod| &pod.roots) {
+            finding.follows_from(*symptom, subject);
+        }
+        if self.has_loops() {
+            finding.note(
+                Basis::Computed,
+                text!("A pod in a crash loop is counted as unhealthy even in the moments when it is Ready."),
+            );
+        }
+        if self.unhealthy.iter().any(|it| super::is_guarded(it.pod)) && !super::lets_unready_go(budget, counts) {
+            finding.note(
+                Basis::Computed,
+                text!(
+                    "The unhealthy pods cannot be evicted either, since unhealthyPodEvictionPolicy is not AlwaysAllow."
+                ),
+            );
+        }
+        text!(
+            "Only {} of {} {} healthy, and {} needs {}: {}.",
+            counts.healthy,
+            count(full, "pod"),
+            verb(counts.healthy, "is", "are"),
+            arithmetic::rule(&budget.spec),
+            counts.desired,
+            match list(missing.into_iter().chain(named), 3) {
+                reasons if reasons.is_empty() => text!("an eviction was just granted"),
+                reasons => reasons,
+            }
+        )
+    }
+
+    fn has_loops(&self) -> bool {
+        self.unhealthy.iter().any(|pod| pod.state == CRASH_LOOPING)
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = &'a Arc<Pod>> {
+        self.unhealthy.iter().map(|it| it.pod)
+    }
+}
+
+const CRASH_LOOPING: &str = "crash-looping";
+
+impl<'a> Unhealthy<'a> {
+    fn of(exam: &Exam, pod: &'a Arc<Pod>) -> Self {
+        let subject = exam.model.subject_of(pod);
+        let mut roots: Vec<_> = Symptom::ALL.iter().map(|symptom| (*symptom, subject.clone())).collect();
+        let unready_since = pod.status.ready_changed.or(pod.meta.created).unwrap_or(exam.now);
+        let (state, since, allowance) = if exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down()) {
+            roots = vec![(Symptom::NodeDown, ObjectRef::node(&pod.node))];
+            ("on a node that is down", unready_since, 0)
+        } else if let Some(deleted) = pod.meta.deleted {
+            ("terminating", deleted, pod.meta.deletion_grace_seconds.saturating_add(30))
+        } else if let Some(since) = crash_loop::looping_since(exam, pod) {
+            (CRASH_LOOPING, since, 0)
+        } else if pod.node.is_empty() {
+            ("without a node", unready_since, 0)
+        } else if pod.status.phase == Phase::Pending {
+            let is_routine = |reason: &str| ["", "ContainerCreating", "PodInitializing"].contains(&reason);
+            let is_failing =
+                pod.status.containers.iter().any(|it| it.waiting().is_some_and(|it| !is_routine(&it.reason)));
+            ("not started", unready_since, if is_failing { 0 } else { STARTING_SECONDS })
+        } else {
+            let started = pod.status.containers.iter().filter_map(|it| it.running_since()).max();
+            let rolling = if is_rolling_out(exam, pod) { STARTING_SECONDS } else { 0 };
+            let waited = started.map_or(0, |started| started.since(unready_since));
+            ("not Ready", unready_since, (waited + warm_up_seconds(pod)).max(rolling))
+        };
+        Self { pod, state, since, allowance, roots }
+    }
+}
+
+/// How long the pod's own probes give it to become Ready.
+fn warm_up_seconds(pod: &Pod) -> i64 {
+    let probes = pod.spec.lasting_containers().map(|container| [&container.startup_probe, &container.readiness_probe]);
+    probes.map(|probes| probes.into_iter().flatten().map(|probe| probe.allowance()).sum()).max().unwrap_or(0)
+}
+
+/// Whether the pod is the new one of a Deployment that is replacing older pods, and has not missed its deadline.
+fn is_rolling_out(exam: &Exam, pod: &Pod) -> bool {
+    exam.model.workload_of(pod).filter(|workload| workload.kind == Kind::Deployment).is_some_and(|deployment| {
+        let is_progressing =
+            deployment.status.conditions.holding("Progressing").is_some_and(|it| it.reason != "NewReplicaSetAvailable");
+        let is_new =
+            pod.meta.owner_ref().and_then(|set| exam.model.workload(&set)?.revision()) == deployment.revision();
+        is_progressing && is_new && deployment.revision() > Some(1)
+    })
+}

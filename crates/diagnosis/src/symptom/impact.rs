@@ -1,0 +1,34 @@
+//! What a pod's trouble means for its workload.
+
+use std::sync::Arc;
+
+use holdup_api::Severity;
+use holdup_model::{Model, Pod};
+
+use super::crash_loop;
+use crate::engine::Exam;
+
+/// Whether the pod's status is frozen, because its kubelet has stopped reporting.
+pub fn is_on_silent_node(model: &Model, pod: &Pod) -> bool {
+    let node = model.nodes.named(&pod.node);
+    node.and_then(|node| node.ready_condition()).is_some_and(|ready| ready.status == "Unknown")
+}
+
+/// Ready, and not merely between two crashes.
+pub fn is_serving(exam: &Exam, pod: &Pod) -> bool {
+    pod.is_healthy() && crash_loop::looping_since(exam, pod).is_none()
+}
+
+/// Whether the pod is meant to keep running, unlike a Job's.
+pub fn is_long_running(pod: &Pod) -> bool {
+    !matches!(pod.spec.restart_policy.as_str(), "Never" | "OnFailure")
+}
+
+/// Critical when the workload of one of these pods has nothing serving.
+pub fn severity(exam: &Exam, troubled: &[Arc<Pod>]) -> Severity {
+    let workload = |pod: &Pod| exam.model.workload_of(pod).map(Arc::as_ptr);
+    let mut served: Vec<_> = exam.pods.iter().filter(|pod| is_serving(exam, pod)).map(|pod| workload(pod)).collect();
+    served.dedup();
+    let is_down = troubled.iter().any(|pod| is_long_running(pod) && !served.contains(&workload(pod)));
+    if is_down { Severity::Critical } else { Severity::Warning }
+}

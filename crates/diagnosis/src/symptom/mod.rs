@@ -1,0 +1,36 @@
+//! One module for each symptom.
+
+mod budget_blocked;
+mod crash_loop;
+mod impact;
+mod node_down;
+mod unschedulable;
+
+use std::sync::Arc;
+
+use holdup_api::Symptom;
+use holdup_model::{Model, Pod};
+
+use crate::{Finding, Fix, Text, engine::Exam};
+
+pub struct Analyzer {
+    pub symptom: Symptom,
+    /// Runs for every subject that changed, so it must be cheap when nothing is wrong.
+    pub examine: fn(&Exam) -> Option<Finding>,
+    /// Runs only for findings that are reported. Safest first.
+    pub fixes: fn(&Exam, &Finding) -> Vec<Fix>,
+    /// Says how the finding ended, given those of its pods that still exist.
+    pub ending: fn(&Model, &Finding, &[&Arc<Pod>]) -> Text,
+}
+
+pub const ANALYZERS: &[Analyzer] =
+    &[unschedulable::ANALYZER, crash_loop::ANALYZER, budget_blocked::ANALYZER, node_down::ANALYZER];
+
+pub fn analyzer(symptom: Symptom) -> Option<&'static Analyzer> {
+    ANALYZERS.iter().find(|analyzer| analyzer.symptom == symptom)
+}
+
+/// The symptoms that are looked for.
+pub fn symptoms() -> impl Iterator<Item = Symptom> {
+    ANALYZERS.iter().map(|analyzer| analyzer.symptom)
+}

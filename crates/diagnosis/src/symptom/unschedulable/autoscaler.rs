@@ -1,0 +1,42 @@
+//! What Cluster Autoscaler or Karpenter said about the pod.
+
+use holdup_api::Basis;
+use holdup_model::Event;
+
+use super::Case;
+use crate::{Finding, text::quoted};
+
+/// Cluster Autoscaler itself gives up on a node after this long.
+const SCALE_UP_SECONDS: i64 = 900;
+
+/// The autoscaler that reported the Event, and whether it is adding a node.
+pub fn reporter(event: &Event) -> Option<(&'static str, bool)> {
+    match event.reason.as_str() {
+        "TriggeredScaleUp" => Some(("Cluster Autoscaler", true)),
+        "NotTriggerScaleUp" => Some(("Cluster Autoscaler", false)),
+        "Nominated" if event.reporter.contains("karpenter") => Some(("Karpenter", true)),
+        "FailedScheduling" if event.reporter.contains("karpenter") => Some(("Karpenter", false)),
+        _ => None,
+    }
+}
+
+/// Returns whether a scale-up is under way.
+pub fn note(case: &Case, finding: &mut Finding) -> bool {
+    let said = || case.exam.model.events_of(case.pod).filter_map(|event| Some((event, reporter(event)?)));
+    let Some((event, (name, is_adding))) = said().next_back() else { return false };
+    finding.note(Basis::Observed, text!("{} says: {}", name, quoted(&event.message)));
+    if !is_adding {
+        finding.summary.push(text!(" {} is not adding a node for it.", name));
+        return false;
+    }
+    // Counted from the first promise, since an autoscaler can repeat one that it never keeps.
+    let promised = said().filter(|(_, (_, is_adding))| *is_adding).filter_map(|(event, _)| event.first).min();
+    let is_under_way = case.exam.is_before(promised.unwrap_or(finding.since).plus(SCALE_UP_SECONDS));
+    finding.summary.push(match is_under_way {
+        true => text!(" {} is adding a node for it.", name),
+        false => {
+            text!(" {} promised a node over {} ago, and none has taken it.", name, crate::duration(SCALE_UP_SECONDS))
+        }
+    });
+    is_under_way
+}

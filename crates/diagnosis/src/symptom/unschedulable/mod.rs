@@ -1,0 +1,195 @@
+//! A pod has no node.
+
+mod autoscaler;
+mod blockers;
+mod headline;
+mod obstacles;
+mod preemption;
+mod resources;
+mod scheduler;
+mod spread;
+mod table;
+
+use std::{cmp::Reverse, sync::Arc};
+
+use holdup_api::{Basis, Cause, Severity, Symptom};
+use holdup_model::{Kind, Model, ObjectRef, Pod};
+use holdup_scheduling::{Blocker, Doubt, Filters, NodeGroup, Scenario, Verdict};
+
+use super::{Analyzer, impact};
+use crate::{
+    Finding, Text,
+    engine::Exam,
+    finding::Patience,
+    text::{count, joined, list, node},
+};
+
+pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::Unschedulable, examine, fixes: |_, _| Vec::new(), ending };
+
+/// How many of a subject's differently shaped pods are judged. Each costs a pass over all nodes.
+const JUDGED_SHAPES: usize = 4;
+
+/// One pod, judged against every node.
+pub struct Case<'a> {
+    pub exam: &'a Exam<'a>,
+    pub scenario: &'a Scenario<'a>,
+    pub pod: &'a Pod,
+    pub filters: Filters<'a>,
+    pub verdict: Verdict<'a>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(exam: &'a Exam<'a>, scenario: &'a Scenario<'a>, pod: &'a Pod) -> Self {
+        let filters = Filters::new(scenario, pod);
+        Self { exam, scenario, pod, verdict: filters.verdict(), filters }
+    }
+
+    /// The nodes with the fewest blockers, unless some node has none.
+    pub fn nearest(&self) -> &[NodeGroup<'a>] {
+        let blocked: usize = self.verdict.groups.iter().map(|group| group.nodes.len()).sum();
+        if blocked < self.verdict.node_count { &[] } else { self.verdict.nearest() }
+    }
+
+    pub fn nearest_blockers(&self) -> impl Iterator<Item = &Blocker> {
+        self.nearest().iter().flat_map(|group| &group.blockers)
+    }
+
+    /// The causes, and the summary.
+    pub fn answer(&self) -> (Vec<Cause>, Text) {
+        let is_gated = !self.pod.spec.scheduling_gates.is_empty();
+        let of_pod = self.filters.obstacles.iter().map(|obstacle| obstacles::explain(self, obstacle));
+        let of_scheduler = scheduler::absent(self).or_else(|| scheduler::unexplained(self)).filter(|_| !is_gated);
+        let (mut causes, mut sentences): (Vec<_>, Vec<_>) =
+            of_pod.take(if is_gated { 1 } else { 8 }).chain(of_scheduler).unzip();
+        sentences.truncate(2);
+        if !is_gated && !self.nearest().is_empty() {
+            causes.extend(self.nearest_blockers().map(blockers::cause));
+            sentences.push(headline::headline(self));
+        }
+        (causes, joined(sentences, " "))
+    }
+
+    /// Adds what else is known about why the pod does not fit.
+    pub fn note_evidence(&self, finding: &mut Finding) {
+        obstacles::note(self, finding);
+        resources::note(self, finding);
+        spread::note(self, finding);
+        for doubt in &self.filters.doubts {
+            match doubt {
+                Doubt::Unread(kind) => finding.unread.push(*kind),
+                Doubt::UnallocatedClaim(claim) => finding.note(
+                    Basis::Unknown,
+                    text!("Resource claim {} has no devices yet. Which nodes have them is not worked out here.", claim),
+                ),
+            }
+        }
+    }
+}
+
+fn examine(exam: &Exam) -> Option<Finding> {
+    let waiting = waiting_pods(exam);
+    let since = waiting.iter().map(|pod| waiting_since(pod).unwrap_or(exam.now)).min()?;
+    let mut finding = Finding::new(Symptom::Unschedulable, exam.subject, since);
+    finding.pods = waiting.iter().map(|pod| Arc::clone(pod)).collect();
+    finding.pods.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));
+    finding.severity = impact::severity(exam, &finding.pods);
+
+    let scenario = Scenario::new(exam.model);
+    let shapes = distinct_shapes(&waiting);
+    for (index, pod) in shapes.iter().take(JUDGED_SHAPES).enumerate() {
+        let case = Case::new(exam, &scenario, pod);
+        let (causes, summary) = case.answer();
+        causes.into_iter().for_each(|cause| finding.add_cause(cause));
+        if index == 0 {
+            finding.summary = summary;
+            describe_lead(&case, &mut finding);
+        } else if summary != finding.summary {
+            finding.note(Basis::Computed, text!("For {}: {}", pod, summary));
+            let alike = waiting.iter().filter(|other| is_same_shape(pod, other));
+            finding.pod_summaries.extend(alike.map(|other| (other.meta.key.clone(), summary.clone())));
+        }
+    }
+    if let Some(unjudged) = shapes.get(JUDGED_SHAPES..).filter(|rest| !rest.is_empty()) {
+        let more = count(unjudged.len(), "more pod");
+        finding.note(
+            Basis::Unknown,
+            text!("{} differ in their node or volumes. Ask about one by name to have it judged.", more),
+        );
+        let pointer =
+            text!("It has no node, like other pods of {}. `kubectl holdup` on this pod says why.", exam.subject);
+        finding.pod_summaries.extend(unjudged.iter().map(|pod| (pod.meta.key.clone(), pointer.clone())));
+    }
+    Some(finding)
+}
+
+fn describe_lead(case: &Case, finding: &mut Finding) {
+    let (exam, pod) = (case.exam, case.pod);
+    if exam.model.knows(Kind::Node) || case.verdict.node_count > 0 {
+        finding.scheduling = Some(table::table(case));
+    }
+    case.note_evidence(finding);
+    scheduler::note(case, finding);
+    let is_passing = autoscaler::note(case, finding) | preemption::note(case, finding);
+    let is_by_design = |pod: &Arc<Pod>| !pod.spec.scheduling_gates.is_empty() || pod.spec.priority() < 0;
+    if is_passing || finding.pods.iter().all(is_by_design) {
+        finding.severity = Severity::Info;
+    }
+    if pod.spec.priority() < 0 {
+        finding.note(Basis::Observed, text!("Its priority is negative, as is a placeholder's that is meant to wait."));
+    }
+    // Every new pod passes through this state, so a busy workload must not add it up.
+    if !case.verdict.fitting.is_empty() && pod.refusal().is_none() {
+        finding.patience = Patience::Afresh(0);
+    }
+    let nearest_nodes = case.nearest().iter().flat_map(|group| &group.nodes);
+    for down in nearest_nodes.filter(|node| node.is_down()).take(10) {
+        finding.follows_from(Symptom::NodeDown, &ObjectRef::node(down.meta.name()));
+    }
+}
+
+/// The pod to explain comes first: the one asked about, else one of the newest revision that the scheduler refused.
+pub fn waiting_pods<'a>(exam: &Exam<'a>) -> Vec<&'a Arc<Pod>> {
+    let mut waiting: Vec<_> = exam.pods.iter().copied().filter(|pod| pod.awaits_node()).collect();
+    waiting.sort_by_cached_key(|pod| {
+        let is_asked_about = exam.focus.is_some_and(|focus| focus.is(Kind::Pod) && focus.key == pod.meta.key);
+        let revision = pod.meta.owner_ref().and_then(|owner| exam.model.workload(&owner)?.revision());
+        let is_gated = !pod.spec.scheduling_gates.is_empty();
+        (!is_asked_about, is_gated, pod.refusal().is_none(), Reverse(revision), pod.meta.created)
+    });
+    waiting
+}
+
+/// A gated pod keeps its condition's time when the gate is lifted, so time behind a gate counts too.
+fn waiting_since(pod: &Pod) -> Option<holdup_model::Time> {
+    pod.meta.created.or(pod.refusal()?.since)
+}
+
+fn is_same_shape(a: &Pod, b: &Pod) -> bool {
+    let has_own_claims = a.claims().zip(b.claims()).any(|(ours, theirs)| ours.1 != theirs.1);
+    a.spec == b.spec && a.meta.owner == b.meta.owner && !has_own_claims
+}
+
+fn distinct_shapes<'a>(pods: &[&'a Arc<Pod>]) -> Vec<&'a Arc<Pod>> {
+    let mut shapes: Vec<&Arc<Pod>> = Vec::new();
+    for pod in pods {
+        if !shapes.iter().take(JUDGED_SHAPES).any(|known| is_same_shape(known, pod)) {
+            shapes.push(pod);
+        }
+    }
+    shapes
+}
+
+fn ending(model: &Model, finding: &Finding, survivors: &[&Arc<Pod>]) -> Text {
+    // A fix to the template replaces the pods, so those made since are the ones that landed.
+    let mut landed: Vec<_> = survivors.iter().copied().filter(|pod| !pod.node.is_empty()).collect();
+    if landed.is_empty() {
+        landed = model.pods_under(&finding.subject);
+        landed.retain(|pod| pod.is_active() && !pod.node.is_empty() && pod.meta.created >= Some(finding.since));
+    }
+    let places = landed.iter().map(|pod| text!("{} landed on node {}", pod.meta.name(), node(&pod.node)));
+    if landed.is_empty() {
+        text!("No pod is waiting for a node any more.")
+    } else {
+        text!("Scheduled: {}.", list(places, 3))
+    }
+}

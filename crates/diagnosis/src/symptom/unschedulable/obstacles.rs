@@ -1,0 +1,109 @@
+//! What keeps a pod off every node alike.
+
+use holdup_api::{Basis, Cause};
+use holdup_model::{Claim, Key, Kind, ObjectRef, Str, annotation};
+use holdup_scheduling::Obstacle;
+
+use super::{Case, headline::headline};
+use crate::{
+    Finding, Text,
+    text::{amount, list, quoted},
+};
+
+pub fn explain(case: &Case, obstacle: &Obstacle) -> (Cause, Text) {
+    let sentence = match obstacle {
+        Obstacle::Gated => {
+            let gates = list(case.pod.spec.scheduling_gates.iter().map(|gate| &gate.name), 3);
+            return (
+                Cause::SchedulingGate,
+                text!("The scheduling gate {} holds it until whatever set that gate removes it.", gates),
+            );
+        }
+        Obstacle::ResourceClaimMissing { claim } => {
+            return (Cause::ResourceClaim, text!("Its resource claim {} does not exist.", claim));
+        }
+        Obstacle::ResourceClaimDeleting { claim } => {
+            return (Cause::ResourceClaim, text!("Its resource claim {} is being deleted.", claim));
+        }
+        Obstacle::ClaimMissing { claim } => text!("Its PersistentVolumeClaim {} does not exist.", claim),
+        Obstacle::EphemeralClaimMissing { claim } => {
+            text!("The claim {} for its ephemeral volume has not been created.", claim)
+        }
+        Obstacle::EphemeralClaimForeign { claim } => {
+            text!("Its ephemeral volume needs the name {}, which a claim that was not made for it has.", claim)
+        }
+        Obstacle::ClaimDeleting { claim } => text!("Its claim {} is being deleted.", claim),
+        Obstacle::ClaimLost { claim } => text!("Its claim {} has lost its volume.", claim),
+        Obstacle::VolumeMissing { claim, volume } => {
+            text!("Its claim {} is bound to volume {}, which does not exist.", claim, volume)
+        }
+        Obstacle::ClaimUnbound { claim } => {
+            text!("Its claim {} has no volume{}.", claim, find(case, claim).map(|it| why_unbound(case, it)))
+        }
+    };
+    (Cause::VolumeUnbound, sentence)
+}
+
+pub fn find<'a>(case: &Case<'a>, claim: &Str) -> Option<&'a Claim> {
+    case.scenario.claim(&Key::new(case.pod.meta.namespace(), claim)).map(|claim| &**claim)
+}
+
+fn why_unbound(case: &Case, claim: &Claim) -> Text {
+    let model = case.scenario.model;
+    let wanted = text!("{}, {}", amount("storage", claim.bytes()), list(claim.spec.access_modes.iter(), 3));
+    if let Some(volume) = claim.spec.volume_name.given() {
+        return match model.volumes.named(volume).map(|found| &found.spec.claim_ref) {
+            Some(Some(other))
+                if Key::new(&other.namespace, &other.name) != claim.meta.key
+                    || (!other.uid.is_empty() && other.uid != claim.meta.uid) =>
+            {
+                text!(": it asks for volume {}, which is reserved for another claim", volume)
+            }
+            None if model.knows(Kind::PersistentVolume) => {
+                text!(": it asks for volume {}, which does not exist", volume)
+            }
+            _ => text!(": it asks for volume {}, which has not been bound to it", volume),
+        };
+    }
+    let is_default = |class: &&std::sync::Arc<holdup_model::StorageClass>| {
+        class.meta.annotations.is(annotation::DEFAULT_STORAGE_CLASS, "true")
+    };
+    match model.storage_classes.named(claim.class()) {
+        Some(class) if class.spec.can_provision() => text!(": {} has not provisioned one", class.spec.provisioner),
+        Some(_) => text!(": class {} provisions none, and no free volume matches ({})", claim.class(), wanted),
+        None if !model.knows(Kind::StorageClass) => Text::default(),
+        None if !claim.class().is_empty() => {
+            let classes = list(model.storage_classes.iter().map(|class| class.meta.name()), 5);
+            text!(
+                ": its storage class {} does not exist{}",
+                claim.class(),
+                (!classes.is_empty()).then(|| text!(" (there is {})", classes))
+            )
+        }
+        None if claim.spec.storage_class_name.is_none()
+            && !model.storage_classes.iter().any(|class| is_default(&class)) =>
+        {
+            text!(
+                ": it names no storage class, the cluster has no default one, and no free volume matches ({})",
+                wanted
+            )
+        }
+        None => text!(": it has no storage class, and no free volume matches ({})", wanted),
+    }
+}
+
+pub fn note(case: &Case, finding: &mut Finding) {
+    if case.filters.obstacles.contains(&Obstacle::Gated) && !case.nearest().is_empty() {
+        finding.note(Basis::Computed, text!("Without the gate it would still wait. {}", headline(case)));
+    }
+    for claim in case.pod.claims().filter_map(|(_, name)| find(case, &name)).filter(|claim| !claim.is_bound()) {
+        let reference = ObjectRef::new(Kind::PersistentVolumeClaim, &claim.meta.key);
+        let events =
+            case.scenario.model.events_about(&reference).iter().filter(|event| event.about_uid == claim.meta.uid);
+        if let Some(event) = events.max_by_key(|event| (event.reason == "ProvisioningFailed", event.last)) {
+            // A provisioner's errors carry request ids, so they differ each time.
+            let said = crate::text::terminal_only(text!(": {}", quoted(&event.message)));
+            finding.note(Basis::Observed, text!("Claim {} has the Event {}{}", claim.meta.name(), event.reason, said));
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Why preemption did not make room.
+
+use holdup_api::Basis;
+use holdup_scheduling::{Blocker, preemption};
+
+use super::Case;
+use crate::{
+    Finding,
+    text::{list, node},
+};
+
+/// Each trial prepares the filters anew, so only the most promising nodes get one.
+const TRIED_NODES: usize = 8;
+
+/// Returns whether a preemption is under way.
+pub fn note(case: &Case, finding: &mut Finding) -> bool {
+    let (pod, scenario) = (case.pod, case.scenario);
+    if let Some(name) = pod.status.nominated_node() {
+        let leaving = scenario
+            .load(name)
+            .occupying()
+            .filter(|it| it.meta.is_terminating() && it.spec.priority() < pod.spec.priority());
+        let leaving: Vec<_> = leaving.collect();
+        let gone_by = leaving.iter().filter_map(|it| Some(it.meta.deleted?.plus(it.meta.deletion_grace_seconds))).max();
+        if let Some(gone_by) = gone_by {
+            finding.summary.push(text!(
+                " The scheduler is making room on node {}, and waits for {} to stop.",
+                node(name),
+                list(leaving, 3)
+            ));
+            return case.exam.is_before(gone_by.plus(60));
+        }
+    }
+    if case.nearest().is_empty() || !case.filters.obstacles.is_empty() {
+        return false;
+    }
+    let curable = case.verdict.groups.iter().filter(|group| group.blockers.iter().all(Blocker::yields_to_preemption));
+    let mut curable = curable.flat_map(|group| &group.nodes).peekable();
+    if curable.peek().is_none() {
+        finding.note(Basis::Computed, text!("Preemption cannot help: removing pods would not make any node fit."));
+        return false;
+    }
+    let with_victims = curable.filter(|node| scenario.load(node.meta.name()).has_priority_below(pod.spec.priority()));
+    let tried: Vec<_> = with_victims.take(TRIED_NODES + 1).collect();
+    let priority = pod.spec.priority();
+    let (basis, why) = if pod.spec.preemption_policy == "Never" {
+        (Basis::Observed, text!("its preemptionPolicy is Never"))
+    } else if tried.is_empty() {
+        (Basis::Computed, text!("no pod in its way has a priority below its {}", priority))
+    } else if tried.iter().take(TRIED_NODES).any(|node| preemption::victims(scenario, pod, node).is_some()) {
+        return false;
+    } else if tried.len() > TRIED_NODES {
+        (
+            Basis::Computed,
+            text!("on the nearest nodes, removing every pod below its priority of {} is not enough", priority),
+        )
+    } else {
+        (Basis::Computed, text!("removing every pod below its priority of {} is not enough on any node", priority))
+    };
+    finding.note(basis, text!("Preemption does not help: {}.", why));
+    false
+}

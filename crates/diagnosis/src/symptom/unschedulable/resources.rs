@@ -1,0 +1,243 @@
+//! Shortages of resources: what kind, which container asks, and what is reserved but not used.
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+
+use holdup_api::Basis;
+use holdup_model::{CPU, Kind, MEMORY, Node, ObjectRef, PodSpec, Str};
+use holdup_scheduling::{Blocker, NodeGroup};
+
+use super::{Case, blockers, headline::own_node};
+use crate::{
+    Finding, Text, Want,
+    text::{amount, amount_of, joined, list, node, of_nodes},
+};
+
+fn is_shortage(blocker: &Blocker) -> bool {
+    matches!(blocker, Blocker::Insufficient { .. } | Blocker::TooManyPods { .. })
+}
+
+/// The nodes that would take the pod if only they had room.
+pub fn suitable<'a>(case: &Case<'a>) -> Vec<&'a Arc<Node>> {
+    let groups = case.verdict.groups.iter().filter(|group| group.blockers.iter().all(is_shortage));
+    groups.flat_map(|group| group.nodes.iter().copied()).collect()
+}
+
+fn free(case: &Case, node: &Node, resource: &str) -> i64 {
+    (node.status.allocatable.get(resource) - case.scenario.load(node.meta.name()).requested.get(resource)).max(0)
+}
+
+/// `None` unless room is all that the nearest nodes lack.
+pub fn headline(case: &Case, nearest: &NodeGroup) -> Option<Text> {
+    if !nearest.blockers.iter().all(is_shortage) {
+        return None;
+    }
+    let nodes = suitable(case);
+    let closest = nearest.closest;
+    let kind = kind_of_node(case, nodes.len());
+    let sentences = nearest.blockers.iter().map(|blocker| match blocker {
+        Blocker::Insufficient { resource, asked, free, .. } => {
+            shortage(case, &nodes, &kind, closest, resource, *asked, *free)
+        }
+        Blocker::TooManyPods { capacity } => {
+            let limit = of_nodes(text!("its limit of {} pods", capacity), "its limit of pods");
+            match nodes.len() {
+                1 => text!("The only {}, {}, is at {}.", kind, node(closest.meta.name()), limit),
+                _ => text!("No {} has room: the nearest, {}, is at {}.", kind, node(closest.meta.name()), limit),
+            }
+        }
+        _ => Text::default(),
+    });
+    Some(joined(sentences.take(2), " "))
+}
+
+/// What to call the nodes that suit the pod: "node", "m5.large node", "node that it may use".
+fn kind_of_node(case: &Case, suitable: usize) -> Text {
+    let others = || case.verdict.groups.iter().flat_map(|group| &group.blockers).filter(|it| !is_shortage(it));
+    let selected: Vec<_> = case.pod.spec.node_selector.iter().collect();
+    let volume =
+        others().find_map(|it| if let Blocker::VolumeAffinity { volume, .. } = it { Some(volume) } else { None });
+    match (&selected[..], volume) {
+        _ if suitable == case.verdict.node_count => text!("node"),
+        _ if own_node(case).is_some() => text!("node that it is meant for"),
+        (_, Some(volume)) => text!("usable node where its volume is ({})", blockers::volume_place(case, volume)),
+        ([(key, value)], _) if others().any(|it| matches!(it, Blocker::NodeSelector { .. })) => {
+            let matching = case.scenario.model.node_domains(key).find(|(other, _)| *other == value);
+            let usable = (matching.map(|(_, nodes)| nodes.len()) != Some(suitable)).then_some("usable ");
+            let is_telling = value.len() > 1 && !["true", "false", "yes", "no", "enabled"].contains(&value.as_str());
+            text!("{}{}{} node", usable, (!is_telling).then(|| text!("{}=", key)), value)
+        }
+        _ => text!("node that it may use"),
+    }
+}
+
+fn shortage(
+    case: &Case,
+    nodes: &[&Arc<Node>],
+    kind: &Text,
+    closest: &Node,
+    resource: &Str,
+    asked: i64,
+    best: i64,
+) -> Text {
+    let asks = text!("the pod asks for {}", amount(resource, asked));
+    let figure = |value: i64| of_nodes(amount_of(resource, value), "too little");
+    let largest = nodes.iter().map(|node| node.status.allocatable.get(resource)).max().unwrap_or(0);
+    let in_all = nodes.iter().map(|node| free(case, node, resource)).fold(0, i64::saturating_add);
+    let name = node(closest.meta.name());
+    if largest == 0 {
+        text!("No {} has any {}; {}.", kind, resource, asks)
+    } else if asked > largest {
+        text!(
+            "No {} is that big: the pod asks for {}, and the largest offers {} in all.",
+            kind,
+            amount_of(resource, asked),
+            figure(largest)
+        )
+    } else if nodes.len() == 1 {
+        text!(
+            "The only {}{} has {} free; {}.",
+            kind,
+            of_nodes(text!(", {},", closest.meta.name()), ""),
+            figure(best),
+            asks
+        )
+    } else if nodes.iter().any(|node| free(case, node, resource) >= asked) {
+        text!(
+            "No {} has room for all its requests at once: the nearest, {}, has {} free; {}.",
+            kind,
+            name,
+            figure(best),
+            asks
+        )
+    } else if in_all >= asked {
+        let pieces = of_nodes(
+            text!("{} nodes have {} free between them", nodes.len(), amount_of(resource, in_all)),
+            "the nodes have enough between them",
+        );
+        text!(
+            "There is room, but in pieces: {}, and the best {} ({}) has {}; {}.",
+            pieces,
+            kind,
+            name,
+            figure(best),
+            asks
+        )
+    } else {
+        text!("The nodes are full: the best {} ({}) has {} free; {}.", kind, name, figure(best), asks)
+    }
+}
+
+pub fn note(case: &Case, finding: &mut Finding) {
+    let mut short: Vec<&Str> = Vec::new();
+    for blocker in case.nearest_blockers() {
+        if let Blocker::Insufficient { resource, asked, allocatable, .. } = blocker
+            && !short.contains(&resource)
+        {
+            short.push(resource);
+            finding.note(Basis::Computed, request_source(&case.pod.spec, resource, *asked));
+            if (resource == CPU || resource == MEMORY) && asked <= allocatable {
+                note_use(case, finding, resource);
+            }
+        }
+    }
+    let nearest_nodes = || case.nearest().iter().map(|group| group.closest.meta.name());
+    let ahead = case.scenario.nominated().filter(|other| {
+        other.meta.key != case.pod.meta.key
+            && other.spec.priority() >= case.pod.spec.priority()
+            && nearest_nodes().any(|name| Some(name) == other.status.nominated_node())
+    });
+    for other in ahead.take(3) {
+        let promised = other.status.nominated_node().map(node);
+        finding
+            .note(Basis::Observed, text!("Room on {} is promised to {}, and is not counted as free.", promised, other));
+    }
+}
+
+/// Which containers add up to the pod's request.
+fn request_source(spec: &PodSpec, resource: &Str, asked: i64) -> Text {
+    let request =
+        |container: &holdup_model::Container| container.resources.requests.amount(resource).filter(|it| *it > 0);
+    let term = |role: &str, container: &holdup_model::Container| {
+        Some(text!("{} {} {}", role, container.name, amount(resource, request(container)?)))
+    };
+    let sidecars_before = |end: usize| spec.init_containers.iter().take(end).filter(|container| container.is_sidecar());
+    let sum = |containers: &mut dyn Iterator<Item = &holdup_model::Container>| {
+        containers.filter_map(request).fold(0, i64::saturating_add)
+    };
+    let ordinary = spec.init_containers.iter().enumerate().filter(|(_, container)| !container.is_sidecar());
+    let heaviest = ordinary
+        .map(|(index, init)| (sum(&mut sidecars_before(index).chain([init])), index, init))
+        .max_by_key(|it| it.0);
+    let mut terms: Vec<Text> = match (spec.resources.requests.amount(resource), heaviest) {
+        (Some(own), _) => vec![text!("the pod-level request {}", amount(resource, own))],
+        (_, Some((peak, index, init))) if peak > sum(&mut spec.lasting_containers()) => term("init container", init)
+            .into_iter()
+            .chain(sidecars_before(index).filter_map(|it| term("sidecar", it)))
+            .collect(),
+        _ => {
+            let sidecars = sidecars_before(usize::MAX).filter_map(|it| term("sidecar", it));
+            spec.containers.iter().filter_map(|it| term("container", it)).chain(sidecars).collect()
+        }
+    };
+    terms.extend(
+        spec.overhead.amount(resource).map(|it| text!("the runtime class's overhead {}", amount(resource, it))),
+    );
+    text!("The request of {} comes from {}.", amount_of(resource, asked), list(terms, 6))
+}
+
+/// What the node's pods use of a resource, if any of them was measured.
+pub fn in_use(case: &Case, node: &Node, resource: &str) -> Option<i64> {
+    let usage = &case.scenario.model.usage;
+    if usage.is_empty() || (resource != CPU && resource != MEMORY) {
+        return None;
+    }
+    let measured = case.scenario.load(node.meta.name()).occupying().filter_map(|pod| usage.get(&pod.meta.key));
+    measured.map(|usage| usage.amount(resource)).reduce(i64::saturating_add)
+}
+
+fn note_use(case: &Case, finding: &mut Finding, resource: &Str) {
+    /// Enough nodes to show who over-reserves, at a bounded cost.
+    const SAMPLED_NODES: usize = 100;
+    let model = case.scenario.model;
+    case.exam.want(Want::Usage);
+    if !model.knows(Kind::PodMetrics) {
+        let claim = text!(
+            "The scheduler counts what pods request, not what they use. Their use is unknown: no metrics were read."
+        );
+        return finding.note(Basis::Unknown, claim);
+    }
+    let nearest = case.nearest().iter().filter(|group| group.blockers.iter().any(is_shortage));
+    let mut workloads = BTreeMap::<ObjectRef, (i64, i64)>::new();
+    for node in nearest.flat_map(|group| &group.nodes).take(SAMPLED_NODES) {
+        for pod in case.scenario.load(node.meta.name()).occupying() {
+            let Some(usage) = model.usage.get(&pod.meta.key) else { continue };
+            let (requested, used) = workloads.entry(model.subject_of(pod)).or_default();
+            *requested = requested.saturating_add(pod.demand().get(resource));
+            *used = used.saturating_add(usage.amount(resource));
+        }
+    }
+    let total =
+        |side: fn(&(i64, i64)) -> i64| amount(resource, workloads.values().map(side).fold(0, i64::saturating_add));
+    if workloads.is_empty() {
+        return finding
+            .note(Basis::Unknown, text!("The metrics cover no pod on the nearest nodes, so their use is unknown."));
+    }
+    let (requested, used) = (total(|it| it.0), total(|it| it.1));
+    finding.note(
+        Basis::Observed,
+        text!(
+            "The scheduler counts requests, not use. Of {}, measured pods on the nearest nodes request {} and use {}.",
+            resource,
+            requested,
+            used
+        ),
+    );
+    let mut idle: Vec<_> = workloads.iter().filter(|(_, (requested, used))| requested > used).collect();
+    idle.sort_by_key(|(_, (requested, used))| Reverse(requested - used));
+    let worst = idle.iter().take(3).map(|(workload, (requested, used))| {
+        text!("{} (requests {}, uses {})", workload, amount(resource, *requested), amount(resource, *used))
+    });
+    if !idle.is_empty() {
+        finding.note(Basis::Observed, text!("Reserving most {} beyond their use there: {}.", resource, list(worst, 3)));
+    }
+}

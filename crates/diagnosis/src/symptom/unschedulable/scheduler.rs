@@ -1,0 +1,181 @@
+//! What the real scheduler said, and whether there is one.
+
+use holdup_api::{Basis, Cause};
+use holdup_model::{DEFAULT_SCHEDULER, Kind, Pod};
+use holdup_scheduling::{Doubt, Plugin};
+
+use super::Case;
+use crate::{
+    Finding, Text,
+    text::{count, of_nodes, quoted, verb},
+};
+
+/// The beginnings of the reasons that the default plugins give, once `node(s) ` is taken off.
+const REASONS: &[(&str, Plugin)] = &[
+    ("were unschedulable", Plugin::NodeUnschedulable),
+    ("had untolerated taint", Plugin::TaintToleration),
+    ("had taint", Plugin::TaintToleration),
+    ("didn't match Pod's node affinity", Plugin::NodeAffinity),
+    ("didn't match node selector", Plugin::NodeAffinity),
+    ("didn't satisfy plugin(s) [NodeAffinity", Plugin::NodeAffinity),
+    ("node is filtered out by the prefilter result", Plugin::NodeAffinity),
+    ("pod affinity terms conflict", Plugin::NodeAffinity),
+    ("didn't have free ports", Plugin::NodePorts),
+    ("Too many pods", Plugin::NodeResourcesFit),
+    ("Insufficient ", Plugin::NodeResourcesFit),
+    ("had no available disk", Plugin::VolumeRestrictions),
+    ("unavailable due to PersistentVolumeClaim with ReadWriteOncePod", Plugin::VolumeRestrictions),
+    ("node has pod using PersistentVolumeClaim", Plugin::VolumeRestrictions),
+    ("exceed max volume count", Plugin::NodeVolumeLimits),
+    ("didn't satisfy plugin(s) [VolumeBinding", Plugin::VolumeBinding),
+    ("didn't match PersistentVolume's node affinity", Plugin::VolumeBinding),
+    ("had volume node affinity conflict", Plugin::VolumeBinding),
+    ("didn't find available persistent volumes", Plugin::VolumeBinding),
+    ("did not have enough free storage", Plugin::VolumeBinding),
+    ("unavailable due to one or more pvc(s)", Plugin::VolumeBinding),
+    ("pod has unbound immediate PersistentVolumeClaims", Plugin::VolumeBinding),
+    ("persistentvolume", Plugin::VolumeBinding),
+    ("waiting for ephemeral volume controller", Plugin::VolumeBinding),
+    ("had no available volume zone", Plugin::VolumeZone),
+    ("didn't match pod topology spread constraints", Plugin::PodTopologySpread),
+    ("didn't match pod affinity", Plugin::InterPodAffinity),
+    ("didn't match pod anti-affinity", Plugin::InterPodAffinity),
+    ("didn't satisfy existing pods anti-affinity", Plugin::InterPodAffinity),
+    ("resourceclaim not available on the node", Plugin::DynamicResources),
+];
+
+/// The separate reasons in a message, without their counts or the part about preemption.
+fn reasons(message: &str) -> Vec<&str> {
+    let listed = message.split_once(" nodes are available: ").map_or(message, |(_, listed)| listed);
+    let listed = listed.split(". ").next().unwrap_or(listed).trim_end_matches('.');
+    let counted = listed.split(", ").enumerate().filter_map(|(index, entry)| match entry.split_once(' ') {
+        Some((number, reason)) if number.parse::<u32>().is_ok() => Some(reason),
+        // What follows a comma inside one reason has no count.
+        _ => (index == 0).then_some(entry),
+    });
+    counted.map(|reason| reason.trim_start_matches("node(s) ")).collect()
+}
+
+/// The first of the scheduler's reasons that the rules here do not give.
+///
+/// Its message is often minutes old, so a plugin that is reproduced from the pod and the nodes alone may disagree
+/// with it. A volume plugin may not: what it knows beyond the objects, such as in-tree limits, is not reproduced.
+pub fn unreproduced<'a>(case: &Case<'a>) -> Option<&'a str> {
+    let refusal = case.pod.refusal().filter(|it| it.reason != "SchedulingGated" && !it.message.is_empty())?;
+    if case.verdict.node_count == 0 || refusal.message.starts_with("no nodes available") {
+        return None;
+    }
+    let blockers = || case.verdict.groups.iter().flat_map(|group| &group.blockers);
+    let is_explained = |plugin: Plugin| {
+        use Plugin::*;
+        let is_of_storage =
+            matches!(plugin, VolumeRestrictions | NodeVolumeLimits | VolumeBinding | VolumeZone | DynamicResources);
+        !is_of_storage || !case.filters.obstacles.is_empty() || blockers().any(|blocker| blocker.plugin() == plugin)
+    };
+    let is_known =
+        |reason: &&str| REASONS.iter().any(|(start, plugin)| reason.starts_with(start) && is_explained(*plugin));
+    reasons(&refusal.message).into_iter().find(|reason| !is_known(reason))
+}
+
+/// Whether a fix that works in simulation can be trusted to work in the cluster.
+pub fn is_reproduced(case: &Case) -> bool {
+    let pod = case.pod;
+    let refuses_despite_room = !case.verdict.fitting.is_empty() && pod.refusal().is_some();
+    case.filters.doubts.is_empty()
+        && unreproduced(case).is_none()
+        && !refuses_despite_room
+        && case.scenario.model.knows(Kind::Pod)
+}
+
+fn was_looked_at(case: &Case, pod: &Pod) -> bool {
+    pod.refusal().is_some_and(|it| it.reason != "SchedulingGated")
+        || case.exam.model.events_of(pod).any(|event| event.reason == "FailedScheduling")
+}
+
+/// When there is no scheduler, or nothing for it to choose from.
+pub fn absent(case: &Case) -> Option<(Cause, Text)> {
+    let pod = case.pod;
+    let says_no_nodes = pod.refusal().is_some_and(|refusal| refusal.message.starts_with("no nodes available"));
+    if case.verdict.node_count == 0 && (case.exam.model.knows(Kind::Node) || says_no_nodes) {
+        return Some((Cause::NoNodes, text!("The cluster has no nodes.")));
+    }
+    let waits_for_claims = case.filters.obstacles.iter().any(|it| it.plugin() == Plugin::DynamicResources);
+    if was_looked_at(case, pod) || waits_for_claims || pod.meta.uid.is_empty() {
+        return None;
+    }
+    let fitting = case.verdict.fitting.len();
+    let room = (fitting > 0)
+        .then(|| text!(", though {} {}", of_nodes(count(fitting, "node"), "a node"), verb(fitting, "fits", "fit")));
+    match pod.spec.scheduler() {
+        DEFAULT_SCHEDULER if fitting == 0 && case.verdict.node_count > 0 => None,
+        DEFAULT_SCHEDULER => Some((Cause::NoScheduler, text!("The default scheduler has not looked at it{}.", room))),
+        name => Some((
+            Cause::NoScheduler,
+            text!("It asks for the scheduler {}, and none of that name has looked at it{}.", name, room),
+        )),
+    }
+}
+
+/// When the scheduler refuses the pod and the rules here do not show why.
+pub fn unexplained(case: &Case) -> Option<(Cause, Text)> {
+    if !case.filters.obstacles.is_empty() || !case.nearest().is_empty() {
+        return None;
+    }
+    let message = case.pod.refusal().map_or("", |refusal| &refusal.message);
+    let said = match message.split(" preemption: ").next().filter(|said| !said.is_empty()) {
+        Some(said) => text!(" The scheduler says: {}", quoted(said.trim_end_matches(" no new claims to deallocate,"))),
+        None => Text::default(),
+    };
+    let unread =
+        case.filters.doubts.iter().find_map(|doubt| if let Doubt::Unread(kind) = doubt { Some(kind) } else { None });
+    Some(if case.verdict.node_count == 0 {
+        (Cause::Unknown, text!("Nodes were not read, so the cause is not worked out.{}", said))
+    } else if let Some(Doubt::UnallocatedClaim(claim)) =
+        case.filters.doubts.iter().find(|it| matches!(it, Doubt::UnallocatedClaim(_)))
+    {
+        (Cause::ResourceClaim, text!("No devices have been found for its resource claim {}.{}", claim, said))
+    } else if let Some(kind) = unread {
+        (Cause::Unknown, text!("The cause may lie in a {}, and none were read.{}", kind, said))
+    } else {
+        let fitting = case.verdict.fitting.len();
+        let fit = text!("{} {}", of_nodes(count(fitting, "node"), "a node"), verb(fitting, "fits", "fit"));
+        (
+            Cause::Unknown,
+            text!(
+                "By the default rules {}, so the scheduler has rules of its own or has not retried yet.{}",
+                fit,
+                said
+            ),
+        )
+    })
+}
+
+pub fn note(case: &Case, finding: &mut Finding) {
+    if let Some(reason) = unreproduced(case) {
+        let claim = text!(
+            "The scheduler gives a reason that is not reproduced here, so no fix is verified: {}",
+            quoted(reason)
+        );
+        finding.note(Basis::Unknown, claim);
+    }
+    let name = case.pod.spec.scheduler();
+    if name != DEFAULT_SCHEDULER && was_looked_at(case, case.pod) {
+        finding.note(Basis::Assumed, text!("Its scheduler, {}, applies the default scheduler's filters.", name));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::reasons;
+
+    #[test]
+    fn splits_a_message_into_its_reasons() {
+        let old =
+            "0/4 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, 2 Insufficient cpu.";
+        assert_eq!(reasons(old), ["had taint {a: b}", "Insufficient cpu"]);
+        let new = "0/3 nodes are available: 3 Insufficient nvidia.com/gpu. preemption: 0/3 nodes are available: 3 No victims.";
+        assert_eq!(reasons(new), ["Insufficient nvidia.com/gpu"]);
+        let early = "0/2 nodes are available: persistentvolumeclaim \"a.b\" not found. not found";
+        assert_eq!(reasons(early), ["persistentvolumeclaim \"a.b\" not found"]);
+    }
+}

@@ -1,0 +1,62 @@
+//! Why a spread constraint's minimum is lower than people expect.
+
+use holdup_api::Basis;
+use holdup_model::{Node, SpreadConstraint};
+use holdup_scheduling::{Blocker, counts_toward_spread};
+
+use super::Case;
+use crate::{
+    Finding,
+    text::{count, list, node},
+};
+
+pub fn note(case: &Case, finding: &mut Finding) {
+    let mut skewed: Vec<usize> = case
+        .nearest_blockers()
+        .filter_map(|blocker| if let Blocker::Skew { constraint, .. } = blocker { Some(*constraint) } else { None })
+        .collect();
+    skewed.sort_unstable();
+    skewed.dedup();
+    for (index, spread) in
+        skewed.into_iter().filter_map(|at| Some((at, case.pod.spec.topology_spread_constraints.get(at)?)))
+    {
+        let counted = |node: &Node| counts_toward_spread(case.pod, spread, node);
+        let is_own_skew = |it: &Blocker| matches!(it, Blocker::Skew { constraint, .. } if *constraint == index);
+        // The nodes that this constraint would welcome, but that something else rules out.
+        let held_open = case.verdict.groups.iter().filter(|group| !group.blockers.iter().any(is_own_skew));
+        for group in held_open.filter(|group| counted(group.closest)).take(2) {
+            let nodes = list(group.nodes.iter().map(|it| node(it.meta.name())), 3);
+            let claim = match group.blockers.iter().find_map(|blocker| policy_against(spread, blocker)) {
+                Some((what, policy)) => {
+                    text!("The minimum is held down by {}: {} nodes count as domains, because {}.", nodes, what, policy)
+                }
+                None => text!("The spread would allow {}, where other rules block the pod.", nodes),
+            };
+            finding.note(Basis::Computed, claim);
+        }
+        let least = usize::try_from(spread.min_domains.unwrap_or(1)).unwrap_or(1);
+        let mut domains: Vec<_> =
+            case.scenario.domains(&spread.topology_key, &counted).take(least.saturating_mul(2)).collect();
+        domains.sort();
+        domains.dedup();
+        if domains.len() < least {
+            let found = count(domains.len(), "domain");
+            finding.note(
+                Basis::Computed,
+                text!("minDomains is {}, and with only {} the minimum counts as 0.", least, found),
+            );
+        }
+    }
+}
+
+fn policy_against(spread: &SpreadConstraint, blocker: &Blocker) -> Option<(&'static str, &'static str)> {
+    match blocker {
+        Blocker::Taint(_) | Blocker::Cordoned if !spread.honors_taints() => {
+            Some(("tainted", "nodeTaintsPolicy is not Honor"))
+        }
+        Blocker::NodeSelector { .. } | Blocker::NodeAffinity { .. } if !spread.honors_affinity() => {
+            Some(("unselected", "nodeAffinityPolicy is Ignore"))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,125 @@
+//! Owns the model and runs the engine, on a thread of its own so that probes are answered meanwhile.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use holdup_diagnosis::{History, Settings, diagnose};
+use holdup_model::{Kind, Model, Time, Update};
+use holdup_source::Cluster;
+use k8s_openapi::jiff::Timestamp;
+use tokio::{
+    sync::{mpsc, watch},
+    time::{Instant, sleep_until},
+};
+
+use crate::{
+    events::Announcements,
+    metrics::Metrics,
+    snapshot::{Diagnoses, Diagnosis, Snapshot, Snapshots},
+};
+
+/// The least time between two runs. It is a rate, not a debounce, so constant churn cannot put a run off.
+const REST: Duration = Duration::from_millis(500);
+const FIXES_PER_RUN: usize = 25;
+/// The longest sleep, which bounds the harm of a clock that jumps.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+struct Analysis {
+    model: Model,
+    history: History,
+    diagnoses: BTreeMap<String, Arc<Diagnosis>>,
+    sequence: u64,
+}
+
+pub fn start(
+    updates: mpsc::Receiver<Vec<Update>>,
+    diagnoses: watch::Receiver<Diagnoses>,
+    metrics: Arc<Metrics>,
+) -> std::io::Result<Snapshots> {
+    let (publish, snapshots) = watch::channel(None);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let work = move || runtime.block_on(Analysis::default().run(updates, diagnoses, publish, &metrics));
+    std::thread::Builder::new().name("analysis".to_owned()).spawn(work)?;
+    Ok(snapshots)
+}
+
+impl Analysis {
+    async fn run(
+        mut self,
+        mut updates: mpsc::Receiver<Vec<Update>>,
+        mut diagnoses: watch::Receiver<Diagnoses>,
+        publish: watch::Sender<Option<Arc<Snapshot>>>,
+        metrics: &Metrics,
+    ) {
+        let (mut rested, mut wake, mut is_dirty) = (Instant::now(), Instant::now(), true);
+        loop {
+            let is_synced = Cluster::watched_kinds().all(|kind| self.model.coverage(kind).is_some());
+            let can_run = is_synced && diagnoses.borrow().is_some();
+            tokio::select! {
+                biased;
+                () = sleep_until(if is_dirty { rested } else { wake.max(rested) }), if can_run => {
+                    let started = Instant::now();
+                    self.configure(diagnoses.borrow().clone().unwrap_or_default());
+                    let snapshot = self.snapshot();
+                    metrics.record_run(started.elapsed());
+                    // A slow run earns a longer rest, which leaves time to take in updates.
+                    rested = Instant::now() + REST.max(started.elapsed());
+                    (wake, is_dirty) = (instant_of(snapshot.outcome.next_wake), false);
+                    if publish.send_replace(Some(snapshot.into())).is_none() {
+                        tracing::info!(pods = self.model.pods.all().len(), nodes = self.model.nodes.len(), "synced");
+                    }
+                }
+                changed = diagnoses.changed() => match changed {
+                    Ok(()) => is_dirty = true,
+                    Err(_) => return,
+                },
+                batch = updates.recv() => match batch {
+                    Some(batch) => is_dirty |= self.apply(batch),
+                    None => return,
+                },
+            }
+        }
+    }
+
+    /// Returns whether anything changed.
+    fn apply(&mut self, batch: Vec<Update>) -> bool {
+        let mut changed = false;
+        for update in batch {
+            let affected = self.model.apply(update);
+            changed |= affected.troubled;
+            self.history.mark(affected);
+        }
+        changed
+    }
+
+    fn configure(&mut self, diagnoses: BTreeMap<String, Arc<Diagnosis>>) {
+        for (name, diagnosis) in diagnoses.iter().filter(|(name, _)| !self.diagnoses.contains_key(*name)) {
+            self.history.restore(name, &diagnosis.stored, crate::now());
+        }
+        self.diagnoses = diagnoses;
+    }
+
+    fn snapshot(&mut self) -> Snapshot {
+        let model = &self.model;
+        let views = self.diagnoses.iter().map(|(name, diagnosis)| (name.clone(), diagnosis.view.clone())).collect();
+        let outcome = diagnose(model, &mut self.history, &Settings { views, fix_budget: FIXES_PER_RUN }, crate::now());
+        self.sequence += 1;
+        Snapshot {
+            sequence: self.sequence,
+            announcements: Announcements::gather(model, &self.diagnoses, &outcome),
+            diagnoses: self.diagnoses.clone(),
+            coverage: Cluster::watched_kinds().filter_map(|kind| Some((kind, model.coverage(kind)?.clone()))).collect(),
+            object_counts: [
+                (Kind::Pod, model.pods.all().len()),
+                (Kind::Node, model.nodes.len()),
+                (Kind::PodDisruptionBudget, model.budgets.len()),
+            ],
+            outcome,
+        }
+    }
+}
+
+fn instant_of(time: Option<Time>) -> Instant {
+    let wait = time.map(|time| time.timestamp().duration_since(Timestamp::now()).try_into().unwrap_or_default());
+    Instant::now() + wait.map_or(LONGEST_SLEEP, |wait: Duration| wait.min(LONGEST_SLEEP))
+}

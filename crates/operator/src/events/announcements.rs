@@ -1,0 +1,87 @@
+//! Which objects should have an Event about which finding.
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+
+use holdup_diagnosis::{Outcome, Reported, Target};
+use holdup_model::{Kind, Model};
+
+use crate::snapshot::{Diagnosis, EventPolicy};
+
+/// How many Events are kept alive at once. Renewing them all takes well under the hour that they last.
+pub const CAP: usize = 5000;
+
+#[derive(Default)]
+pub struct Announcements {
+    /// In the order of writing: worst first, and subjects before their pods.
+    pub due: Vec<Announcement>,
+    pub dropped: usize,
+    /// Whether any diagnosis writes Events.
+    pub enabled: bool,
+}
+
+pub struct Announcement {
+    pub reported: Arc<Reported>,
+    pub target: Target,
+    pub hide_nodes: bool,
+}
+
+struct Covered<'a> {
+    reported: &'a Reported,
+    rank: usize,
+    by: Vec<(&'a Diagnosis, EventPolicy)>,
+}
+
+impl Announcements {
+    pub fn gather(model: &Model, diagnoses: &BTreeMap<String, Arc<Diagnosis>>, outcome: &Outcome) -> Self {
+        let mut announcements = Self::default();
+        // By id, so that overlapping diagnoses make one Event.
+        let mut covered = BTreeMap::<&str, Covered>::new();
+        for (name, diagnosis) in diagnoses {
+            let (Some(policy), Some(answer)) = (diagnosis.events, outcome.answers.get(name)) else { continue };
+            announcements.enabled = true;
+            // An Event's note cannot be edited, so it waits for its fix.
+            let is_ready = |reported: &Reported| !reported.is_held && reported.fixes.is_some();
+            for (rank, reported) in answer.findings.iter().enumerate().filter(|(_, reported)| is_ready(reported)) {
+                let entry = covered.entry(&reported.finding.id).or_insert(Covered { reported, rank, by: Vec::new() });
+                entry.by.push((diagnosis, policy));
+            }
+        }
+        let mut covered: Vec<_> = covered.into_values().collect();
+        covered.sort_by_key(|it| (Reverse(it.reported.finding.severity), it.rank));
+        for alike in covered.chunk_by(|a, b| a.reported.finding.severity == b.reported.finding.severity) {
+            let shared: Vec<_> = alike.iter().map(|covered| (covered, Arc::new(covered.reported.clone()))).collect();
+            for (covered, reported) in &shared {
+                announcements.add(covered, reported, reported.target.clone().into_iter());
+            }
+            for (covered, reported) in &shared {
+                announcements.add(covered, reported, covered.pods(model));
+            }
+        }
+        announcements
+    }
+
+    fn add(&mut self, covered: &Covered, reported: &Arc<Reported>, targets: impl Iterator<Item = Target>) {
+        let hide_nodes = covered.by.iter().any(|(_, policy)| policy.hide_nodes);
+        for target in targets {
+            if self.due.len() < CAP {
+                self.due.push(Announcement { reported: reported.clone(), target, hide_nodes });
+            } else {
+                self.dropped += 1;
+            }
+        }
+    }
+}
+
+impl Covered<'_> {
+    fn pods(&self, model: &Model) -> impl Iterator<Item = Target> {
+        let finding = &self.reported.finding;
+        // A budget's pods have nothing wrong with them, and a bare pod is the subject already.
+        let is_told = !finding.subject.is(Kind::PodDisruptionBudget) && !finding.subject.is(Kind::Pod);
+        let most = self.by.iter().map(|(_, policy)| policy.max_pods).max().filter(|_| is_told).unwrap_or(0);
+        let in_scope = move |pod: &&Arc<holdup_model::Pod>| {
+            !finding.subject.is(Kind::Node)
+                || self.by.iter().any(|(diagnosis, _)| diagnosis.view.covers_pod(model, pod))
+        };
+        finding.pods.iter().filter(in_scope).take(most).map(|pod| Target::pod(pod))
+    }
+}

@@ -1,0 +1,120 @@
+//! The latest Event about each finding on each object. The Events themselves are its storage.
+
+use std::collections::BTreeMap;
+
+use holdup_diagnosis::Target;
+use holdup_model::{OWN_REPORTER, Owner, Str, Time};
+use k8s_openapi::{
+    api::{core::v1::ObjectReference, events::v1::Event},
+    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+    jiff::Timestamp,
+};
+use sha2::{Digest, Sha256};
+
+use super::note::namespace_of;
+
+pub const FINDING_LABEL: &str = "holdup.dev/finding";
+const CAUSES: &str = "holdup.dev/causes";
+const SEQUENCE: &str = "holdup.dev/sequence";
+const HIDES_NODES: &str = "holdup.dev/hides-node-details";
+pub const RESOLVED: &str = "Resolved";
+
+/// By finding id and object UID.
+pub type Ledger = BTreeMap<(String, Str), Entry>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub finding: String,
+    pub target: Target,
+    pub name: String,
+    pub reason: String,
+    pub is_warning: bool,
+    pub causes: String,
+    pub note: String,
+    pub hide_nodes: bool,
+    /// Counts this finding's Events on this object, so that each has its own name.
+    pub sequence: u32,
+    pub count: i32,
+    pub written: Time,
+}
+
+impl Entry {
+    pub fn key(&self) -> (String, Str) {
+        (self.finding.clone(), self.target.uid.clone())
+    }
+
+    /// The name follows from the content, so a write that is repeated after a crash is refused as a duplicate.
+    pub fn named(mut self, episode: impl std::fmt::Display) -> Self {
+        let identity = format!("{}\0{}\0{}\0{}\0{episode}", self.target.uid, self.reason, self.causes, self.sequence);
+        let suffix: String = Sha256::digest(identity).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+        self.name = format!("holdup.{}.{suffix}", self.finding);
+        self
+    }
+
+    pub fn to_event(&self, instance: &str) -> Event {
+        let Target { object, api_version, uid } = &self.target;
+        let notes = [
+            (CAUSES, self.causes.clone()),
+            (SEQUENCE, self.sequence.to_string()),
+            (HIDES_NODES, self.hide_nodes.to_string()),
+        ];
+        Event {
+            metadata: ObjectMeta {
+                name: Some(self.name.clone()),
+                namespace: Some(namespace_of(&self.target).to_owned()),
+                labels: Some([(FINDING_LABEL.to_owned(), self.finding.clone())].into()),
+                annotations: Some(notes.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()),
+                ..Default::default()
+            },
+            regarding: Some(ObjectReference {
+                api_version: Some(api_version.to_string()),
+                kind: Some(object.kind.to_string()),
+                namespace: object.key.namespace.given().map(Str::to_string),
+                name: Some(object.key.name.to_string()),
+                uid: Some(uid.to_string()),
+                ..Default::default()
+            }),
+            type_: Some(if self.is_warning { "Warning" } else { "Normal" }.to_owned()),
+            reason: Some(self.reason.clone()),
+            action: Some("Diagnose".to_owned()),
+            note: Some(self.note.clone()),
+            event_time: Some(MicroTime(Timestamp::now())),
+            reporting_controller: Some(OWN_REPORTER.to_owned()),
+            reporting_instance: Some(instance.to_owned()),
+            ..Default::default()
+        }
+    }
+
+    pub fn from_event(event: Event) -> Option<Self> {
+        let (annotations, regarding) = (event.metadata.annotations?, event.regarding?);
+        let text = |value: Option<String>| Str::from(value.unwrap_or_default());
+        let owner = Owner {
+            api_version: text(regarding.api_version),
+            kind: text(regarding.kind),
+            name: text(regarding.name),
+            ..Owner::default()
+        };
+        let target = Target {
+            object: owner.to_ref(&text(regarding.namespace)),
+            api_version: owner.api_version,
+            uid: text(regarding.uid),
+        };
+        // Anyone who may write Events in a namespace could make one up. It must not make Holdup write elsewhere.
+        let is_in_place = event.metadata.namespace.as_deref() == Some(namespace_of(&target));
+        (event.reporting_controller? == OWN_REPORTER && is_in_place).then_some(())?;
+        let renewed = event.series.as_ref().map(|series| series.last_observed_time.0);
+        Some(Self {
+            finding: event.metadata.labels?.remove(FINDING_LABEL)?,
+            target,
+            name: event.metadata.name?,
+            reason: event.reason?,
+            is_warning: event.type_? == "Warning",
+            causes: annotations.get(CAUSES)?.clone(),
+            note: event.note.unwrap_or_default(),
+            hide_nodes: annotations.get(HIDES_NODES).is_some_and(|value| value == "true"),
+            sequence: annotations.get(SEQUENCE)?.parse().ok()?,
+            count: event.series.map_or(1, |series| series.count),
+            written: renewed.or(event.event_time.map(|time| time.0))?.into(),
+        })
+    }
+}

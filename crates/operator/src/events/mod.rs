@@ -1,0 +1,172 @@
+//! Events on the affected objects.
+//!
+//! They are written directly: kube's recorder would keep repeating an old note, and forgets on a restart.
+
+mod announcements;
+mod ledger;
+mod note;
+mod plan;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+pub use announcements::Announcements;
+use holdup_model::{Str, Time};
+use holdup_source::RequestError;
+use k8s_openapi::{api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
+use kube::{
+    Api, Client,
+    api::{ListParams, Patch, PatchParams, PostParams},
+};
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
+
+use self::{
+    ledger::{Entry, FINDING_LABEL, Ledger},
+    plan::{Write, plan},
+};
+use crate::{
+    metrics::Metrics,
+    snapshot::{Published, Snapshot, Snapshots},
+    writes::Writes,
+};
+
+/// How many are written before the plan is made anew, so that a worse finding can go ahead.
+const BATCH: usize = 20;
+/// Events follow the status, but a status that cannot be written does not hold them back for long.
+const STATUS_WAIT: Duration = Duration::from_secs(3);
+const RETRY_SECONDS: i64 = 30;
+
+pub struct Writer {
+    client: Client,
+    writes: Arc<Writes>,
+    metrics: Arc<Metrics>,
+    renewal_seconds: i64,
+    instance: String,
+    ledger: Ledger,
+    /// Writes that failed, such as in a terminating namespace, and when to try again.
+    postponed: BTreeMap<(String, Str), Time>,
+}
+
+impl Writer {
+    pub fn new(client: Client, writes: Arc<Writes>, metrics: Arc<Metrics>, renewal: Duration) -> Self {
+        let host = std::env::var("HOSTNAME").ok().filter(|host| (1..=128).contains(&host.len()));
+        Self {
+            client,
+            writes,
+            metrics,
+            renewal_seconds: renewal.as_secs().try_into().unwrap_or(i64::MAX),
+            instance: host.unwrap_or_else(|| "holdup".to_owned()),
+            ledger: Ledger::new(),
+            postponed: BTreeMap::new(),
+        }
+    }
+
+    pub async fn run(mut self, mut snapshots: Snapshots, mut published: watch::Receiver<Published>) {
+        while let Err(error) = self.restore().await {
+            tracing::warn!(%error, "cannot list earlier Events");
+            // Their names still keep most from being written twice.
+            if matches!(error, RequestError::Forbidden) {
+                break;
+            }
+            sleep(Duration::from_secs(5)).await;
+        }
+        loop {
+            let snapshot = snapshots.borrow_and_update().clone();
+            if let Some(snapshot) = snapshot {
+                let is_current =
+                    |done: &Published| snapshot.diagnoses.keys().all(|name| done.get(name) >= Some(&snapshot.sequence));
+                let _ = timeout(STATUS_WAIT, published.wait_for(is_current)).await.is_ok();
+                if self.write_batch(&snapshot).await > 0 {
+                    continue;
+                }
+            }
+            let look_again = Duration::from_secs((self.renewal_seconds / 4).clamp(1, RETRY_SECONDS).unsigned_abs());
+            if let Ok(Err(_)) = timeout(look_again, snapshots.changed()).await {
+                return;
+            }
+        }
+    }
+
+    async fn restore(&mut self) -> Result<(), RequestError> {
+        let api = Api::<Event>::all(self.client.clone());
+        let mut page = ListParams::default().labels(FINDING_LABEL).limit(500);
+        loop {
+            let list =
+                timeout(Duration::from_secs(65), api.list(&page)).await.map_err(|_| RequestError::timed_out())??;
+            for entry in list.items.into_iter().filter_map(Entry::from_event) {
+                let is_latest = |known: &Entry| (known.written, known.sequence) < (entry.written, entry.sequence);
+                if self.ledger.get(&entry.key()).is_none_or(is_latest) {
+                    self.ledger.insert(entry.key(), entry);
+                }
+            }
+            page.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
+            if page.continue_token.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Returns how many writes are still waiting.
+    async fn write_batch(&mut self, snapshot: &Snapshot) -> usize {
+        let now = crate::now();
+        // An entry that was not renewed stands for an Event that has expired.
+        self.ledger.retain(|_, entry| now.since(entry.written) < self.renewal_seconds.saturating_add(1800).max(3600));
+        self.postponed.retain(|_, until| now < *until);
+        let is_due = |write: &Write| {
+            let (Write::Create(entry) | Write::Renew(entry) | Write::Forget(entry)) = write;
+            !self.postponed.contains_key(&entry.key())
+        };
+        let mut batch: Vec<_> = plan(snapshot, &self.ledger, self.renewal_seconds, now).filter(is_due).collect();
+        let waiting = batch.len().saturating_sub(BATCH);
+        self.metrics.events_pending.set(batch.len().try_into().unwrap_or(i64::MAX));
+        batch.truncate(BATCH);
+        for write in batch {
+            self.write(write).await;
+            self.metrics.events_pending.dec();
+        }
+        waiting
+    }
+
+    async fn write(&mut self, write: Write) {
+        let (outcome, entry) = match write {
+            Write::Forget(entry) => return drop(self.ledger.remove(&entry.key())),
+            Write::Create(entry) => (self.create(&entry).await, entry),
+            Write::Renew(entry) => (self.renew(&entry).await, entry),
+        };
+        match outcome {
+            Ok(()) => drop(self.ledger.insert(entry.key(), entry)),
+            // Its namespace is gone.
+            Err(RequestError::NotServed) if entry.reason == ledger::RESOLVED => drop(self.ledger.remove(&entry.key())),
+            Err(error) => {
+                if self.postponed.is_empty() {
+                    tracing::warn!(%error, namespace = note::namespace_of(&entry.target), "cannot write an Event; retrying");
+                }
+                self.postponed.insert(entry.key(), crate::now().plus(RETRY_SECONDS));
+            }
+        }
+    }
+
+    fn api(&self, entry: &Entry) -> Api<Event> {
+        Api::namespaced(self.client.clone(), note::namespace_of(&entry.target))
+    }
+
+    async fn create(&self, entry: &Entry) -> Result<(), RequestError> {
+        let event = entry.to_event(&self.instance);
+        match self.writes.make("event", self.api(entry).create(&PostParams::default(), &event)).await {
+            Ok(_) | Err(RequestError::Status(409)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn renew(&self, entry: &Entry) -> Result<(), RequestError> {
+        let series =
+            serde_json::json!({"series": {"count": entry.count, "lastObservedTime": MicroTime(Timestamp::now())}});
+        let (api, options, patch) = (self.api(entry), PatchParams::default(), Patch::Merge(series));
+        match self.writes.make("event", api.patch(&entry.name, &options, &patch)).await {
+            Err(RequestError::NotServed) => self.create(entry).await,
+            outcome => outcome.map(drop),
+        }
+    }
+}

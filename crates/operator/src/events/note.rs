@@ -1,0 +1,40 @@
+//! An Event's one line.
+
+use holdup_diagnosis::{Audience, Reported, Target, Text, shortened};
+use holdup_model::Kind;
+
+use super::announcements::Announcement;
+
+const NOTE_BYTES: usize = 1024;
+/// What a long cause leaves for the fix.
+const FIX_BYTES: usize = 400;
+
+/// Events about nodes stay out of `default`, which more people can read.
+pub fn namespace_of(target: &Target) -> &str {
+    target.object.key.namespace.given().map_or("kube-system", |namespace| namespace)
+}
+
+fn audience(target: &Target, hide_nodes: bool) -> Audience<'_> {
+    Audience::Event { namespace: namespace_of(target), hide_nodes: hide_nodes && !target.object.is(Kind::Node) }
+}
+
+/// The cause, then the best fix with its risk, then the fix's command if all of it fits.
+pub fn warning(Announcement { reported, target, hide_nodes }: &Announcement) -> String {
+    let (audience, home) = (audience(target, *hide_nodes), namespace_of(target));
+    let Reported { finding, fixes, .. } = &**reported;
+    let own = finding.pod_summaries.get(&target.object.key).filter(|_| target.object.is(Kind::Pod));
+    let cause = own.unwrap_or(&finding.summary).render(audience, home);
+    let Some(fix) = fixes.iter().flat_map(|fixes| fixes.first()).next() else { return shortened(&cause, NOTE_BYTES) };
+    let risk = if fix.risk.is_empty() { String::new() } else { format!(" Risk: {}", fix.risk.render(audience, home)) };
+    let label = if fix.verified { "Fix" } else { "Fix (not verified)" };
+    let advice = format!(" {label}: {}{risk}", fix.summary.render(audience, home));
+    let cause = shortened(&cause, NOTE_BYTES - advice.len().min(FIX_BYTES));
+    let note = shortened(&(cause + &advice), NOTE_BYTES);
+    let with_command = fix.inline_command(audience).map(|command| format!("{note} Run: {command}"));
+    with_command.filter(|whole| whole.len() <= NOTE_BYTES).unwrap_or(note)
+}
+
+pub fn resolved(symptom: &str, ending: Option<&Text>, target: &Target, hide_nodes: bool) -> String {
+    let ending = ending.map(|text| text.render(audience(target, hide_nodes), namespace_of(target))).unwrap_or_default();
+    shortened(format!("{symptom} has cleared. {ending}").trim_end(), NOTE_BYTES)
+}

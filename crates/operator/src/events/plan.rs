@@ -1,0 +1,96 @@
+//! The writes that would bring the Events in line with a snapshot.
+
+use std::collections::BTreeSet;
+
+use holdup_api::Severity;
+use holdup_model::Time;
+
+use super::{
+    announcements::Announcement,
+    ledger::{Entry, Ledger, RESOLVED},
+    note,
+};
+use crate::snapshot::Snapshot;
+
+#[derive(Debug, PartialEq)]
+pub enum Write {
+    Create(Entry),
+    /// Says the same again, which restarts the Event's time to live.
+    Renew(Entry),
+    /// The object is gone, so there is nobody to tell.
+    Forget(Entry),
+}
+
+/// In the order of writing.
+pub fn plan<'a>(
+    snapshot: &'a Snapshot,
+    ledger: &'a Ledger,
+    renewal_seconds: i64,
+    now: Time,
+) -> impl Iterator<Item = Write> + 'a {
+    let announced = snapshot.announcements.due.iter().filter_map(move |announcement| {
+        let latest = ledger.get(&(announcement.reported.finding.id.clone(), announcement.target.uid.clone()));
+        announce(announcement, latest, renewal_seconds, now)
+    });
+    let reported = snapshot.outcome.answers.values().flat_map(|answer| &answer.findings);
+    let reported: BTreeSet<_> = reported.map(|reported| &reported.finding.id).collect();
+    // A finding that was only ignored, or left every scope, is still among the troubled, and has not been resolved.
+    let has_cleared = move |entry: &&Entry| {
+        entry.reason != RESOLVED
+            && !reported.contains(&entry.finding)
+            && !snapshot.outcome.troubled.contains(&entry.finding)
+    };
+    let can_resolve = snapshot.announcements.enabled && !snapshot.is_blind();
+    announced.chain(
+        ledger
+            .values()
+            .filter(move |_| can_resolve)
+            .filter(has_cleared)
+            .map(move |entry| resolve(snapshot, entry, now)),
+    )
+}
+
+fn announce(announcement: &Announcement, latest: Option<&Entry>, renewal_seconds: i64, now: Time) -> Option<Write> {
+    let finding = &announcement.reported.finding;
+    let causes = finding.causes.iter().map(|cause| cause.as_str()).collect::<Vec<_>>().join(",");
+    let is_warning = finding.severity > Severity::Info;
+    let standing = latest.filter(|it| it.reason != RESOLVED && it.causes == causes && it.is_warning == is_warning);
+    if standing.is_some_and(|standing| now.since(standing.written) < renewal_seconds) {
+        return None;
+    }
+    let note = note::warning(announcement);
+    if let Some(standing) = standing.filter(|standing| standing.note == note) {
+        return Some(Write::Renew(Entry { count: standing.count.saturating_add(1), written: now, ..standing.clone() }));
+    }
+    let entry = Entry {
+        finding: finding.id.clone(),
+        target: announcement.target.clone(),
+        name: String::new(),
+        reason: finding.symptom.to_string(),
+        is_warning,
+        causes,
+        note,
+        hide_nodes: announcement.hide_nodes,
+        sequence: latest.map_or(0, |latest| latest.sequence.saturating_add(1)),
+        count: 1,
+        written: now,
+    };
+    Some(Write::Create(entry.named(announcement.reported.since)))
+}
+
+fn resolve(snapshot: &Snapshot, latest: &Entry, now: Time) -> Write {
+    let ending = match snapshot.outcome.resolutions.get(&latest.finding).map(|it| it.notes.get(&latest.target.uid)) {
+        Some(None) => return Write::Forget(latest.clone()),
+        known => known.flatten(),
+    };
+    let entry = Entry {
+        reason: RESOLVED.to_owned(),
+        is_warning: false,
+        note: note::resolved(&latest.reason, ending, &latest.target, latest.hide_nodes),
+        sequence: latest.sequence.saturating_add(1),
+        count: 1,
+        written: now,
+        ..latest.clone()
+    };
+    Write::Create(entry.named(&latest.name))
+}

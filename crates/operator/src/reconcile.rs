@@ -1,0 +1,176 @@
+//! Brings each `ClusterDiagnosis`' status in line with the latest snapshot.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use futures::{StreamExt, stream};
+use holdup_api::{ClusterDiagnosis, ClusterDiagnosisSpec, ClusterDiagnosisStatus};
+use holdup_diagnosis::View;
+use holdup_source::{Cluster, ConnectError, RequestError};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ApiResource, DynamicObject, ListParams, PostParams},
+    runtime::{
+        Controller,
+        controller::{self, Action},
+        reflector::Store,
+        watcher,
+    },
+};
+use serde::Deserialize;
+use tokio::sync::watch;
+
+use crate::{
+    Error,
+    snapshot::{Diagnoses, Diagnosis, EventPolicy, Published, Snapshots},
+    status,
+    writes::Writes,
+};
+
+const RETRY: Duration = Duration::from_secs(5);
+
+struct Context {
+    api: Api<DynamicObject>,
+    store: Store<DynamicObject>,
+    snapshots: Snapshots,
+    diagnoses: watch::Sender<Diagnoses>,
+    published: watch::Sender<Published>,
+    writes: Arc<Writes>,
+}
+
+/// Untyped, because one object that does not parse would stop a typed watch for all of them.
+fn api(client: Client) -> (Api<DynamicObject>, ApiResource) {
+    let resource = ApiResource::erase::<ClusterDiagnosis>(&());
+    (Api::all_with(client, &resource), resource)
+}
+
+pub async fn check_access(cluster: &Cluster) -> Result<(), Error> {
+    let (api, one) = (api(cluster.client.clone()).0, ListParams::default().limit(1));
+    let answer = tokio::time::timeout(Duration::from_secs(30), api.list_metadata(&one)).await;
+    match answer.map_or(Err(RequestError::timed_out()), |answer| answer.map_err(RequestError::from)) {
+        Ok(_) => Ok(()),
+        Err(RequestError::NotServed) => Err(Error::MissingCrd),
+        Err(RequestError::Forbidden) => Err(Error::Forbidden),
+        Err(why) => Err(ConnectError::failed(&cluster.server, why).into()),
+    }
+}
+
+pub async fn run(
+    client: Client,
+    snapshots: Snapshots,
+    diagnoses: watch::Sender<Diagnoses>,
+    published: watch::Sender<Published>,
+    writes: Arc<Writes>,
+) {
+    let (api, resource) = api(client);
+    let controller = Controller::new_with(api.clone(), watcher::Config::default(), resource);
+    let (trigger, triggers) = futures::channel::mpsc::channel(0);
+    let new_snapshots =
+        stream::unfold(snapshots.clone(), async |mut it| it.changed().await.ok().map(|()| (Ok(()), it)));
+    let context = Arc::new(Context { api, store: controller.store(), snapshots, diagnoses, published, writes });
+    let reconciling =
+        controller.reconcile_all_on(triggers).run(reconcile, retry, context.clone()).for_each(async |result| {
+            if let Err(controller::Error::QueueError(error)) = result {
+                tracing::warn!(%error, "cannot watch ClusterDiagnoses; retrying");
+            }
+        });
+    tokio::select! {
+        () = reconciling => {}
+        () = notice_deletions(&context) => {}
+        _ = new_snapshots.forward(trigger) => {}
+    }
+}
+
+/// A deleted object is not reconciled, and a diagnosis needs no finalizer. This looks only at the local store.
+async fn notice_deletions(context: &Context) {
+    while context.store.wait_until_ready().await.is_ok() {
+        context.configure();
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<Action, RequestError> {
+    context.configure();
+    let (name, generation) = (object.name_any(), object.metadata.generation.unwrap_or(0));
+    let snapshot = context.snapshots.borrow().clone();
+    let stored = stored_status(&object);
+    let status = match read_spec(&object) {
+        Err(problem) => status::invalid(&problem, generation, &stored, crate::now()),
+        Ok(_) => {
+            let current = snapshot.as_ref().filter(|it| it.diagnoses.get(&name).is_some_and(|it| it.is_for(&object)));
+            match current.and_then(|snapshot| Some((snapshot, snapshot.outcome.answers.get(&name)?))) {
+                Some((snapshot, answer)) => status::answering(snapshot, answer, generation, &stored, crate::now()),
+                // The analysis has not seen this spec yet. Its next snapshot brings us back.
+                None => return Ok(Action::await_change()),
+            }
+        }
+    };
+    if status != stored {
+        let mut update =
+            DynamicObject { data: serde_json::json!({ "status": status }), ..DynamicObject::clone(&object) };
+        update.metadata.managed_fields = None;
+        match context.writes.make("status", context.api.replace_status(&name, &PostParams::default(), &update)).await {
+            Ok(_) => status::log_change(&name, &stored, &status),
+            // The object has changed or gone since it was read, and the watch is about to say so.
+            Err(RequestError::Status(409) | RequestError::NotServed) => return Ok(Action::requeue(RETRY)),
+            Err(error) => return Err(error),
+        }
+    }
+    if let Some(snapshot) = snapshot {
+        context.published.send_modify(|published| {
+            published.retain(|name, _| snapshot.diagnoses.contains_key(name));
+            published.insert(name, snapshot.sequence);
+        });
+    }
+    Ok(Action::await_change())
+}
+
+fn retry(object: Arc<DynamicObject>, error: &RequestError, _: Arc<Context>) -> Action {
+    tracing::warn!(diagnosis = object.name_any(), %error, "cannot write the status; retrying");
+    Action::requeue(RETRY)
+}
+
+impl Context {
+    /// Tells the analysis of all diagnoses at once. Seeing only some would make the others' findings look resolved.
+    fn configure(&self) {
+        self.diagnoses.send_if_modified(|known| {
+            let current = |object: &Arc<DynamicObject>| {
+                let name = object.name_any();
+                let unchanged = known.as_ref().and_then(|known| known.get(&name)).filter(|it| it.is_for(object));
+                Some((name, unchanged.cloned().or_else(|| read_spec(object).ok().map(Arc::new))?))
+            };
+            let all: BTreeMap<_, _> = self.store.state().iter().filter_map(current).collect();
+            let is_same = |known: &BTreeMap<_, _>| known.values().map(Arc::as_ptr).eq(all.values().map(Arc::as_ptr));
+            let changed = !known.as_ref().is_some_and(is_same);
+            *known = Some(all);
+            changed
+        });
+    }
+}
+
+impl Diagnosis {
+    fn is_for(&self, object: &DynamicObject) -> bool {
+        object.metadata.uid.as_ref() == Some(&self.uid) && object.metadata.generation == Some(self.generation)
+    }
+}
+
+fn read_spec(object: &DynamicObject) -> Result<Diagnosis, String> {
+    let spec =
+        Option::<ClusterDiagnosisSpec>::deserialize(&object.data["spec"]).map_err(|error| format!("spec: {error}"))?;
+    let spec = spec.unwrap_or_default();
+    let events = spec.events.clone().unwrap_or_default();
+    Ok(Diagnosis {
+        uid: object.uid().unwrap_or_default(),
+        generation: object.metadata.generation.unwrap_or(0),
+        view: View::from_spec(&spec).map_err(|error| error.to_string())?,
+        events: events.enabled.unwrap_or(true).then(|| EventPolicy {
+            hide_nodes: events.hide_node_details.unwrap_or(false),
+            max_pods: events.max_pods_per_finding.unwrap_or(20).try_into().unwrap_or(0),
+        }),
+        stored: stored_status(object).findings,
+    })
+}
+
+/// A status that does not parse counts as none, and is written anew.
+fn stored_status(object: &DynamicObject) -> ClusterDiagnosisStatus {
+    ClusterDiagnosisStatus::deserialize(&object.data["status"]).unwrap_or_default()
+}

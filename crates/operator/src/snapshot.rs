@@ -1,0 +1,58 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use holdup_api::Finding;
+use holdup_diagnosis::{Outcome, View};
+use holdup_model::{Coverage, Kind};
+use tokio::sync::watch;
+
+use crate::events::Announcements;
+
+/// What the analysis last found. `None` until the first full sync.
+pub type Snapshots = watch::Receiver<Option<Arc<Snapshot>>>;
+
+/// The valid diagnoses, by name. `None` until they have been listed.
+pub type Diagnoses = Option<BTreeMap<String, Arc<Diagnosis>>>;
+
+/// The sequence number of the latest snapshot that each diagnosis' status reflects.
+pub type Published = BTreeMap<String, u64>;
+
+pub struct Snapshot {
+    pub sequence: u64,
+    pub diagnoses: BTreeMap<String, Arc<Diagnosis>>,
+    pub outcome: Outcome,
+    pub announcements: Announcements,
+    pub coverage: Vec<(Kind, Coverage)>,
+    pub object_counts: [(Kind, usize); 3],
+}
+
+/// One generation of a valid `ClusterDiagnosis`.
+pub struct Diagnosis {
+    pub uid: String,
+    pub generation: i64,
+    pub view: View,
+    pub events: Option<EventPolicy>,
+    /// The findings in its status when it was first seen.
+    pub stored: Vec<Finding>,
+}
+
+#[derive(Clone, Copy)]
+pub struct EventPolicy {
+    pub hide_nodes: bool,
+    pub max_pods: usize,
+}
+
+impl Snapshot {
+    /// The kinds whose changes are not arriving.
+    pub fn stale_kinds(&self) -> impl Iterator<Item = Kind> {
+        self.coverage.iter().filter(|(_, coverage)| matches!(coverage, Coverage::Stale(_))).map(|(kind, _)| *kind)
+    }
+
+    /// Whether a trouble can be absent only because it cannot be seen.
+    pub fn is_blind(&self) -> bool {
+        self.coverage.iter().any(|(kind, coverage)| match coverage {
+            Coverage::Complete => false,
+            Coverage::Missing(_) => *kind == Kind::Pod,
+            Coverage::Stale(_) => matches!(kind, Kind::Pod | Kind::Node | Kind::PodDisruptionBudget),
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! The status of a `ClusterDiagnosis`. It holds nothing that changes unless the cluster does.
+
+use holdup_api::{ClusterDiagnosisStatus, Finding, Severity};
+use holdup_diagnosis::{Answer, Audience, Detail, Kubectl, api_time, printable, shortened};
+use holdup_model::{Coverage, Kind, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+
+use crate::snapshot::Snapshot;
+
+/// Leaves room under 256 KiB for the rest of the status.
+const FINDINGS_BYTES: usize = 200 << 10;
+const WORST_BYTES: usize = 110;
+
+pub fn answering(
+    snapshot: &Snapshot,
+    answer: &Answer,
+    generation: i64,
+    stored: &ClusterDiagnosisStatus,
+    now: Time,
+) -> ClusterDiagnosisStatus {
+    let stale: Vec<_> = snapshot.stale_kinds().map(Kind::name).collect();
+    let lacks_pods = snapshot.coverage.iter().any(|it| matches!(it, (Kind::Pod, Coverage::Missing(_))));
+    let (is_ready, reason, message) = if !stale.is_empty() {
+        (false, "Stale", format!("Changes are not arriving for {}. See status.gaps.", stale.join(", ")))
+    } else if lacks_pods {
+        (false, "PodsUnreadable", "Pods cannot be read. See status.gaps.".to_owned())
+    } else if !answer.gaps.is_empty() {
+        (
+            true,
+            "WatchingWithGaps",
+            "The findings are current, but some things cannot be read. See status.gaps.".to_owned(),
+        )
+    } else {
+        (true, "Watching", "The findings are current.".to_owned())
+    };
+    let mut status = with_condition(is_ready, reason, message, generation, stored, now);
+    let count = |number: usize| i32::try_from(number).unwrap_or(i32::MAX);
+    let of = |severity| count(answer.findings.iter().filter(|it| it.finding.severity == severity).count());
+    status.counts.critical = of(Severity::Critical);
+    status.counts.warning = of(Severity::Warning);
+    status.counts.info = of(Severity::Info);
+    status.counts.ignored = count(answer.ignored);
+    status.gaps.clone_from(&answer.gaps);
+    status.findings = bounded(answer, stored);
+    status.counts.omitted = count(answer.findings.len() - status.findings.len());
+    status.worst = status.findings.first().filter(|it| it.severity > Severity::Info).map(headline).unwrap_or_default();
+    status
+}
+
+pub fn invalid(problem: &str, generation: i64, stored: &ClusterDiagnosisStatus, now: Time) -> ClusterDiagnosisStatus {
+    let problem = shortened(&printable(problem), 1000);
+    let mut status = with_condition(false, "InvalidSpec", problem.clone(), generation, stored, now);
+    status.worst = shortened(&format!("invalid {problem}"), WORST_BYTES);
+    status
+}
+
+fn with_condition(
+    is_ready: bool,
+    reason: &str,
+    message: String,
+    generation: i64,
+    stored: &ClusterDiagnosisStatus,
+    now: Time,
+) -> ClusterDiagnosisStatus {
+    let value = if is_ready { "True" } else { "False" };
+    let unchanged = stored.conditions.iter().find(|it| it.type_ == "Ready" && it.status == value);
+    let mut status = ClusterDiagnosisStatus::default();
+    status.observed_generation = Some(generation);
+    status.conditions.push(Condition {
+        type_: "Ready".to_owned(),
+        status: value.to_owned(),
+        reason: reason.to_owned(),
+        message,
+        observed_generation: Some(generation),
+        last_transition_time: unchanged.map_or(api_time(now), |it| it.last_transition_time.clone()),
+    });
+    status
+}
+
+/// The worst findings that fit.
+fn bounded(answer: &Answer, stored: &ClusterDiagnosisStatus) -> Vec<Finding> {
+    let (mut findings, mut room) = (Vec::new(), FINDINGS_BYTES);
+    for reported in &answer.findings {
+        let mut finding = reported.to_api(Audience::Status, Detail::STATUS, &Kubectl::default());
+        // After a restart, fixes take a few runs to be worked out again. The stored ones stand until then.
+        if reported.fixes.is_none()
+            && let Some(earlier) = stored.findings.iter().find(|it| it.id == finding.id && it.causes == finding.causes)
+        {
+            finding.fixes.clone_from(&earlier.fixes);
+        }
+        match (room.checked_sub(stored_size(&finding)), findings.is_empty()) {
+            (Some(left), _) => room = left,
+            (None, false) => break,
+            // One outsized finding must not hide all the others.
+            (None, true) => continue,
+        }
+        findings.push(finding);
+    }
+    findings
+}
+
+/// The API server writes `<`, `>` and `&` as six bytes each.
+fn stored_size(finding: &Finding) -> usize {
+    let json = serde_json::to_vec(finding).unwrap_or_default();
+    json.len() + 1 + 5 * json.iter().filter(|byte| b"<>&".contains(byte)).count()
+}
+
+fn headline(finding: &Finding) -> String {
+    let line = match &finding.subject.namespace {
+        Some(namespace) => format!("{namespace}/{}: {}", finding.subject.name, finding.summary),
+        None => finding.summary.clone(),
+    };
+    shortened(&line, WORST_BYTES)
+}
+
+pub fn log_change(diagnosis: &str, before: &ClusterDiagnosisStatus, after: &ClusterDiagnosisStatus) {
+    /// A storm must not flood the log either.
+    const LOGGED: usize = 20;
+    let is_new =
+        |finding: &&Finding| !before.findings.iter().any(|it| it.id == finding.id && it.causes == finding.causes);
+    for Finding { id, symptom, severity, subject, summary, .. } in after.findings.iter().filter(is_new).take(LOGGED) {
+        let (kind, namespace, name) = (&subject.kind, &subject.namespace, &subject.name);
+        tracing::info!(diagnosis, id, %symptom, %severity, kind, namespace, name, summary, "finding");
+    }
+    let counts = &after.counts;
+    let ready = after.conditions.first().map(|condition| condition.reason.as_str());
+    tracing::info!(
+        diagnosis,
+        ready,
+        critical = counts.critical,
+        warning = counts.warning,
+        info = counts.info,
+        "wrote the status"
+    );
+}

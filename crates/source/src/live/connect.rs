@@ -1,0 +1,112 @@
+use std::{path::PathBuf, time::Duration};
+
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde::Deserialize;
+
+use super::{Cluster, RequestError, request::root_cause};
+
+const FIRST_ANSWER: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Debug, Default)]
+pub struct ConnectOptions {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("no kubeconfig at {0}. Set KUBECONFIG or pass --kubeconfig, or read a saved cluster with --from FILE")]
+    NoKubeconfig(String),
+    #[error("cannot use the kubeconfig: {0}. Check it with `kubectl config view`")]
+    BadKubeconfig(String),
+    #[error("the kubeconfig has no {wanted}. Pass --context with one of: {choices}")]
+    NoContext { wanted: String, choices: String },
+    #[error("the API server at {0} rejected the credentials. Log in again, or pick another cluster with --context")]
+    Unauthorized(String),
+    #[error(
+        "cannot reach the API server at {server}: {why}. Check that `kubectl version` works, or pick another cluster with --context"
+    )]
+    Unreachable { server: String, why: RequestError },
+}
+
+impl ConnectError {
+    pub fn failed(server: &str, why: RequestError) -> Self {
+        match why {
+            RequestError::Unauthorized => Self::Unauthorized(server.to_owned()),
+            why => Self::Unreachable { server: server.to_owned(), why },
+        }
+    }
+}
+
+impl Cluster {
+    /// Finds the cluster as kubectl would, and checks that it answers.
+    pub async fn connect(options: &ConnectOptions) -> Result<Self, ConnectError> {
+        // rustls panics without a provider. This fails only when one is installed already.
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly and links statically")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let (mut config, context) = configuration(options).await?;
+        // kube's own retries can hide a failure for minutes. Each caller here has its own.
+        config.default_retry = false;
+        config.headers.push((
+            http::header::USER_AGENT,
+            http::HeaderValue::from_static(concat!("holdup/", env!("CARGO_PKG_VERSION"))),
+        ));
+        let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let client = Client::try_from(config).map_err(|error| ConnectError::BadKubeconfig(root_cause(&error)))?;
+        let mut cluster = Self { client, server, context, minor_version: None };
+        cluster.minor_version = match tokio::time::timeout(FIRST_ANSWER, cluster.version()).await {
+            Ok(Ok(minor)) => minor,
+            Ok(Err(RequestError::Forbidden)) => None,
+            Ok(Err(why)) => return Err(ConnectError::failed(&cluster.server, why)),
+            Err(_) => return Err(ConnectError::failed(&cluster.server, RequestError::timed_out())),
+        };
+        Ok(cluster)
+    }
+
+    async fn version(&self) -> Result<Option<u32>, RequestError> {
+        #[derive(Deserialize)]
+        struct Version {
+            minor: String,
+        }
+        let body = self.get("/version").await?.whole().await?;
+        let version: Version = serde_json::from_slice(&body).map_err(|_| RequestError::Malformed)?;
+        // Managed clusters append a plus.
+        Ok(version.minor.trim_end_matches('+').parse().ok())
+    }
+}
+
+async fn configuration(options: &ConnectOptions) -> Result<(Config, Option<String>), ConnectError> {
+    let paths: Vec<PathBuf> = match (&options.kubeconfig, std::env::var_os("KUBECONFIG").filter(|it| !it.is_empty())) {
+        (Some(path), _) => vec![path.clone()],
+        (None, Some(list)) => std::env::split_paths(&list).collect(),
+        (None, None) => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
+    };
+    let bad = |error: kube::config::KubeconfigError| ConnectError::BadKubeconfig(first_line(&error));
+    // As in kubectl, the entries of KUBECONFIG that do not exist are skipped.
+    let mut files = paths.iter().filter(|path| path.exists()).map(Kubeconfig::read_from);
+    let Some(first) = files.next() else {
+        let in_pod = options.kubeconfig.is_none().then(Config::incluster).and_then(Result::ok);
+        let looked_at = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" or ");
+        return in_pod.map(|config| (config, None)).ok_or(ConnectError::NoKubeconfig(looked_at));
+    };
+    let kubeconfig = files.try_fold(first.map_err(bad)?, |merged, next| merged.merge(next?)).map_err(bad)?;
+    let context = options.context.clone().or(kubeconfig.current_context.clone()).filter(|name| !name.is_empty());
+    let names: Vec<_> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
+    if names.is_empty() {
+        return Err(ConnectError::BadKubeconfig("it has no contexts".to_owned()));
+    }
+    if !context.as_deref().is_some_and(|name| names.contains(&name)) {
+        let wanted = context.map_or("current context".to_owned(), |name| format!("context {name:?}"));
+        return Err(ConnectError::NoContext { wanted, choices: names.join(", ") });
+    }
+    let chosen = KubeConfigOptions { context: context.clone(), ..Default::default() };
+    Ok((Config::from_custom_kubeconfig(kubeconfig, &chosen).await.map_err(bad)?, context))
+}
+
+/// A YAML error goes on to quote the file, which holds credentials.
+fn first_line(error: &impl ToString) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,115 @@
+use holdup_model::{Kind, OWN_REPORTER, Str, Update, decode};
+use serde::Deserialize;
+
+use super::{Cluster, RequestError, Updates, request::RESPONSE_DEADLINE, send};
+use crate::splitter::{Piece, Splitter};
+
+const PAGE_SIZE: &str = "2000";
+
+/// How new a list must be.
+#[derive(Clone, Copy)]
+pub(super) enum Freshness<'a> {
+    /// Whatever the server's watch cache holds. It costs etcd nothing.
+    Any,
+    /// From the cache, but never from before what was already seen.
+    NotOlderThan(&'a str),
+    /// Read through to etcd, in pages.
+    Latest,
+}
+
+/// Where a list ended, for a watch to go on from.
+pub(super) struct Position {
+    pub api_version: &'static str,
+    pub resource_version: Str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ListMeta {
+    resource_version: Str,
+    r#continue: Str,
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    metadata: ListMeta,
+}
+
+pub(super) fn url(kind: Kind, api_version: &str, parameters: &[(&str, &str)]) -> String {
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.extend_pairs(parameters);
+    if kind == Kind::Event {
+        query.append_pair("fieldSelector", &format!("reportingComponent!={OWN_REPORTER}"));
+    }
+    let root = if kind.group().is_empty() { "api" } else { "apis" };
+    format!("/{root}/{api_version}/{}?{}", kind.plural(), query.finish())
+}
+
+/// The versions under which older servers have the kind.
+fn older_versions(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::ResourceClaim => &["resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1"],
+        _ => &[],
+    }
+}
+
+impl Cluster {
+    pub(super) async fn list(
+        &self,
+        kind: Kind,
+        freshness: Freshness<'_>,
+        updates: &Updates,
+    ) -> Result<Position, RequestError> {
+        for api_version in [kind.api_version()].iter().chain(older_versions(kind)) {
+            match self.list_version(kind, api_version, freshness, updates).await {
+                Err(RequestError::NotServed) => {}
+                outcome => return outcome,
+            }
+        }
+        Err(RequestError::NotServed)
+    }
+
+    async fn list_version(
+        &self,
+        kind: Kind,
+        api_version: &'static str,
+        freshness: Freshness<'_>,
+        updates: &Updates,
+    ) -> Result<Position, RequestError> {
+        let first: &[_] = match freshness {
+            _ if kind.is_read_on_demand() => &[],
+            // The cache ignores the limit. It matters for a kind with no cache, such as Events.
+            Freshness::Any => &[("resourceVersion", "0"), ("limit", PAGE_SIZE)],
+            Freshness::NotOlderThan(seen) => &[("resourceVersion", seen), ("resourceVersionMatch", "NotOlderThan")],
+            Freshness::Latest => &[("limit", PAGE_SIZE)],
+        };
+        send(updates, vec![Update::ListStarted(kind)]).await;
+        let mut page = self.page(kind, &url(kind, api_version, first), updates).await?;
+        while let Some(token) = page.r#continue.given() {
+            page =
+                self.page(kind, &url(kind, api_version, &[("limit", PAGE_SIZE), ("continue", token)]), updates).await?;
+        }
+        send(updates, vec![Update::ListEnded(kind)]).await;
+        Ok(Position { api_version, resource_version: page.resource_version })
+    }
+
+    async fn page(&self, kind: Kind, url: &str, updates: &Updates) -> Result<ListMeta, RequestError> {
+        let mut response = self.get(url).await?;
+        let (mut splitter, mut end) = (Splitter::default(), None);
+        while let Some(chunk) = response.chunk(RESPONSE_DEADLINE).await? {
+            let mut batch = Vec::new();
+            splitter.feed(&chunk, |piece, _| {
+                match piece {
+                    Piece::Item(json) => batch.push(Update::Put(decode(kind, json, ""))),
+                    // A list whose items are null comes whole.
+                    Piece::ListEnd(json) | Piece::Object(json) => end = serde_json::from_slice::<Envelope>(json).ok(),
+                    Piece::ListStart(_) => {}
+                }
+                Ok::<_, RequestError>(())
+            })?;
+            send(updates, batch).await;
+        }
+        splitter.finish()?;
+        end.map(|envelope| envelope.metadata).ok_or(RequestError::Malformed)
+    }
+}

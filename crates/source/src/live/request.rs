@@ -1,0 +1,130 @@
+//! GET requests whose every wait has a deadline. kube sets none on reading.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use holdup_model::Kind;
+use http_body_util::BodyExt;
+use kube::client::Body;
+use tokio::time::timeout;
+
+use super::Cluster;
+use crate::splitter::SplitError;
+
+/// A little over the API server's own limit on a request.
+pub(super) const RESPONSE_DEADLINE: Duration = Duration::from_secs(65);
+const BUSY_RETRIES: u32 = 3;
+
+/// Never holds a response's body, which can hold secrets.
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error("the credentials were rejected")]
+    Unauthorized,
+    #[error("access is forbidden")]
+    Forbidden,
+    #[error("it does not serve that API")]
+    NotServed,
+    #[error("the resource version has expired")]
+    Expired,
+    #[error("it answered with status {0}")]
+    Status(u16),
+    #[error("its answer is not that of a Kubernetes API server")]
+    Malformed,
+    #[error("{0}")]
+    Connection(String),
+}
+
+impl RequestError {
+    pub fn from_code(code: u16) -> Self {
+        match code {
+            401 => Self::Unauthorized,
+            403 => Self::Forbidden,
+            404 => Self::NotServed,
+            410 => Self::Expired,
+            code => Self::Status(code),
+        }
+    }
+
+    pub fn timed_out() -> Self {
+        Self::Connection("no answer in time".to_owned())
+    }
+
+    /// For a gap. It is the same for as long as the failure lasts, so that it does not rewrite the status.
+    pub(super) fn advice(&self, kind: Kind) -> String {
+        let resource = [kind.plural(), kind.group()].join(".");
+        match self {
+            Self::Forbidden => format!(
+                "RBAC forbids it: allow list and watch on {} across the cluster.",
+                resource.trim_end_matches('.')
+            ),
+            Self::Connection(_) => "The API server cannot be reached.".to_owned(),
+            other => format!("Asking the API server failed: {other}."),
+        }
+    }
+}
+
+impl From<SplitError> for RequestError {
+    fn from(_: SplitError) -> Self {
+        Self::Malformed
+    }
+}
+
+impl From<kube::Error> for RequestError {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self::from_code(status.code),
+            other => Self::Connection(root_cause(&other)),
+        }
+    }
+}
+
+pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    root.to_string().lines().next().unwrap_or_default().to_owned()
+}
+
+pub(super) struct Response(Body);
+
+impl Cluster {
+    pub(super) async fn get(&self, path: &str) -> Result<Response, RequestError> {
+        let mut attempts = 0;
+        loop {
+            let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
+            let request =
+                request.body(Body::from(Vec::new())).map_err(|error| RequestError::Connection(error.to_string()))?;
+            let response = timeout(RESPONSE_DEADLINE, self.client.send(request))
+                .await
+                .map_err(|_| RequestError::timed_out())??;
+            if response.status().is_success() {
+                return Ok(Response(response.into_body()));
+            }
+            attempts += 1;
+            let retry_after =
+                response.headers().get(http::header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+            match retry_after.filter(|_| response.status() == 429 && attempts <= BUSY_RETRIES) {
+                Some(seconds) => tokio::time::sleep(Duration::from_secs(u64::min(seconds, 30))).await,
+                None => return Err(RequestError::from_code(response.status().as_u16())),
+            }
+        }
+    }
+}
+
+impl Response {
+    /// `None` at the end.
+    pub async fn chunk(&mut self, patience: Duration) -> Result<Option<Bytes>, RequestError> {
+        let frame = timeout(patience, self.0.frame()).await.map_err(|_| RequestError::timed_out())?.transpose()?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    /// For a small answer.
+    pub async fn whole(mut self) -> Result<Vec<u8>, RequestError> {
+        let mut body = Vec::new();
+        while let Some(chunk) = self.chunk(RESPONSE_DEADLINE).await? {
+            body.extend_from_slice(&chunk);
+            if body.len() > 4 << 20 {
+                return Err(RequestError::Malformed);
+            }
+        }
+        Ok(body)
+    }
+}

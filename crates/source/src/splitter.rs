@@ -1,0 +1,209 @@
+//! Cuts a stream of JSON into single objects as it arrives, so that a list is never held whole.
+
+/// Far above etcd's 1.5 MiB, even when pretty-printed.
+const MAX_OBJECT_BYTES: usize = 32 << 20;
+
+#[derive(Debug, PartialEq)]
+pub enum Piece<'a> {
+    /// A top-level object that is not a list.
+    Object(&'a [u8]),
+    /// A list begins. It holds the fields that stand before `items`.
+    ListStart(&'a [u8]),
+    Item(&'a [u8]),
+    /// The whole list, with its items taken out.
+    ListEnd(&'a [u8]),
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum SplitError {
+    #[error("line {line}: expected a JSON object, found {found:?}")]
+    Unexpected { line: usize, found: char },
+    #[error("line {line}: the JSON is cut off")]
+    CutOff { line: usize },
+    #[error("line {line}: one object is larger than {} MiB, or a quote is not closed", MAX_OBJECT_BYTES >> 20)]
+    TooLarge { line: usize },
+}
+
+/// It follows only strings and brackets. What lies between them is checked by whoever parses a piece.
+#[derive(Default)]
+pub struct Splitter {
+    /// The top-level object so far, without its items.
+    envelope: Vec<u8>,
+    item: Vec<u8>,
+    depth: usize,
+    /// The depth between the elements of the list being streamed.
+    items_depth: Option<usize>,
+    is_list: bool,
+    in_string: bool,
+    escaped: bool,
+    newlines: usize,
+}
+
+impl Splitter {
+    /// Passes each piece that the chunk completes to `emit`, with the line on which it ends.
+    pub fn feed<E: From<SplitError>>(
+        &mut self,
+        chunk: &[u8],
+        mut emit: impl FnMut(Piece, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut rest = chunk;
+        while let Some((&byte, after)) = rest.split_first() {
+            let level = self.items_depth.unwrap_or(0);
+            if self.depth == level {
+                self.between_values(byte)?;
+                rest = after;
+                continue;
+            }
+            let (taken, stop) = self.scan(rest, level);
+            let (text, after) = rest.split_at(taken);
+            rest = after;
+            self.newlines += memchr::memchr_iter(b'\n', text).count();
+            let buffer = if self.items_depth.is_some() { &mut self.item } else { &mut self.envelope };
+            buffer.extend_from_slice(text);
+            if buffer.len() > MAX_OBJECT_BYTES {
+                return Err(SplitError::TooLarge { line: self.line() }.into());
+            }
+            match stop {
+                Stop::ChunkEnd => {}
+                Stop::ArrayStart if opens_items(&self.envelope) => {
+                    (self.items_depth, self.is_list) = (Some(2), true);
+                    emit(Piece::ListStart(&[&self.envelope, b"]}".as_slice()].concat()), self.line())?;
+                }
+                Stop::ArrayStart => {}
+                Stop::ValueEnd if self.items_depth.is_some() => {
+                    emit(Piece::Item(&self.item), self.line())?;
+                    self.item.clear();
+                }
+                Stop::ValueEnd => {
+                    let piece = if std::mem::take(&mut self.is_list) { Piece::ListEnd } else { Piece::Object };
+                    emit(piece(&self.envelope), self.line())?;
+                    self.envelope.clear();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Result<(), SplitError> {
+        if self.depth == 0 { Ok(()) } else { Err(SplitError::CutOff { line: self.line() }) }
+    }
+
+    fn line(&self) -> usize {
+        self.newlines + 1
+    }
+
+    fn between_values(&mut self, byte: u8) -> Result<(), SplitError> {
+        match (byte, self.items_depth) {
+            (b'\n', _) => self.newlines += 1,
+            (b' ' | b'\t' | b'\r', _) | (b',', Some(_)) => {}
+            (b'{', items) => {
+                self.depth += 1;
+                if items.is_some() { &mut self.item } else { &mut self.envelope }.push(byte);
+            }
+            // A bare array of objects, as `jq .items` prints.
+            (b'[', None) => (self.depth, self.items_depth) = (1, Some(1)),
+            (b']', Some(depth)) => {
+                (self.depth, self.items_depth) = (depth - 1, None);
+                self.envelope.extend((depth == 2).then_some(byte));
+            }
+            _ => return Err(SplitError::Unexpected { line: self.line(), found: byte.into() }),
+        }
+        Ok(())
+    }
+
+    /// Returns how many bytes belong to the current value, and why the scan stopped.
+    fn scan(&mut self, bytes: &[u8], level: usize) -> (usize, Stop) {
+        let mut index = 0;
+        while let Some(&byte) = bytes.get(index) {
+            index += 1;
+            match byte {
+                _ if self.escaped => self.escaped = false,
+                b'"' => self.in_string = !self.in_string,
+                b'\\' if self.in_string => self.escaped = true,
+                _ if self.in_string => {
+                    index += memchr::memchr2(b'"', b'\\', &bytes[index..]).unwrap_or(bytes.len() - index)
+                }
+                b'{' | b'[' => {
+                    self.depth += 1;
+                    if byte == b'[' && level == 0 && self.depth == 2 {
+                        return (index, Stop::ArrayStart);
+                    }
+                }
+                b'}' | b']' => {
+                    self.depth -= 1;
+                    if self.depth == level {
+                        return (index, Stop::ValueEnd);
+                    }
+                }
+                _ => {}
+            }
+        }
+        (index, Stop::ChunkEnd)
+    }
+}
+
+enum Stop {
+    ChunkEnd,
+    /// An array opens directly in the top-level object.
+    ArrayStart,
+    ValueEnd,
+}
+
+fn opens_items(envelope: &[u8]) -> bool {
+    let before = |text: &'_ [u8], suffix: &[u8]| text.trim_ascii_end().strip_suffix(suffix).map(<[u8]>::len);
+    let suffixes = [b"[".as_slice(), b":", b"\"items\""];
+    suffixes.iter().try_fold(envelope.len(), |end, suffix| before(&envelope[..end], suffix)).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn split(text: &[u8], chunk_size: usize) -> Result<Vec<(&'static str, Value)>, SplitError> {
+        let (mut splitter, mut pieces) = (Splitter::default(), Vec::new());
+        for chunk in text.chunks(chunk_size) {
+            splitter.feed(chunk, |piece, _| {
+                let (role, json) = match piece {
+                    Piece::Object(json) => ("object", json),
+                    Piece::ListStart(json) => ("start", json),
+                    Piece::Item(json) => ("item", json),
+                    Piece::ListEnd(json) => ("end", json),
+                };
+                pieces.push((role, serde_json::from_slice(json).unwrap_or_default()));
+                Ok::<_, SplitError>(())
+            })?;
+        }
+        splitter.finish().map(|()| pieces)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn items_come_out_whole_wherever_the_chunks_break(
+            words in prop::collection::vec(r#"(items|["\\{}\[\]:, é\n])*"#, 0..5), chunk_size in 1usize..40, pretty: bool
+        ) {
+            let items: Vec<_> = words.iter().map(|word| json!({word: [word, {"items": [word]}]})).collect();
+            let list = json!({"a": words, "items": items, "kind": "List"});
+            let text = if pretty { format!("{list:#}\n{{}}") } else { format!("{list}{{}}") };
+            let mut expected = vec![("start", json!({"a": words, "items": []}))];
+            expected.extend(items.into_iter().map(|item| ("item", item)));
+            expected.extend([("end", json!({"a": words, "items": [], "kind": "List"})), ("object", json!({}))]);
+            prop_assert_eq!(split(text.as_bytes(), chunk_size), Ok(expected));
+        }
+
+        #[test]
+        fn no_input_panics(text in r#"("items":|[{}\[\]",:\\ a])*"#, chunk_size in 1usize..9) {
+            prop_assert_eq!(split(text.as_bytes(), chunk_size), split(text.as_bytes(), 1000));
+        }
+    }
+
+    #[test]
+    fn errors_give_the_line() {
+        assert_eq!(split(b"{\"items\":[\n{},\n{\"a\":", 3), Err(SplitError::CutOff { line: 3 }));
+        assert_eq!(split(b"{}\nNAME READY", 3), Err(SplitError::Unexpected { line: 2, found: 'N' }));
+    }
+}

@@ -1,0 +1,5 @@
+apiVersion: holdup.dev/v1alpha1
+kind: ClusterDiagnosis
+metadata:
+  name: default
+spec: {}

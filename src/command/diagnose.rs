@@ -1,0 +1,84 @@
+//! `holdup [TYPE/NAME]`.
+
+use clap::Args;
+use holdup_api::{Report, Settling, Severity};
+use holdup_diagnosis::{Answer, Audience, Detail, History, Outcome, Settings, View, api_subject, api_time, diagnose};
+
+use crate::{
+    Error, Verdict,
+    arguments::Common,
+    input::Input,
+    render::{self, Scope},
+    target::Target,
+};
+
+/// Fixes are searched for the worst findings only, so that an overview of a badly broken cluster is still quick.
+const FIX_BUDGET: usize = 300;
+
+#[derive(Args)]
+pub struct Options {
+    /// The object to explain in depth. Without one: what is stuck
+    #[arg(value_name = "TYPE/NAME", num_args = 0..=2)]
+    object: Vec<String>,
+    /// Exit with 1 if a finding is at least this severe: info, warning or critical
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<Severity>,
+}
+
+pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
+    let target = Target::parse(&options.object)?;
+    if target.is_some() && common.selector.is_some() {
+        return Err(Error::Usage("give either an object's name or -l, not both".to_owned()));
+    }
+    let mut input = Input::load(common)?;
+    let mut view = View { labels: common.selector.clone().unwrap_or_default(), ..View::default() };
+    view.focus = target.map(|target| target.find(&input.model, input.namespace.as_deref())).transpose()?;
+    if let Some(namespace) = input.namespace.as_deref().filter(|_| view.focus.is_none()) {
+        check_exists(&input, namespace)?;
+        view.limit_to_namespace(namespace);
+    }
+
+    let mut outcome = look(&input, &view);
+    if input.fulfil(&outcome.wants)? {
+        outcome = look(&input, &view);
+    }
+    let report = report(&input, &outcome.answers.into_values().next().unwrap_or_default());
+    let scope = Scope::of(&input, &view);
+    render::print(common.output, &report, |page| render::report(page, &report, &scope))?;
+    let has_failed = options.fail_on.is_some_and(|bar| report.findings.iter().any(|finding| finding.severity >= bar));
+    Ok(if has_failed { Verdict::Failed } else { Verdict::Passed })
+}
+
+/// A mistyped namespace would otherwise get a clean bill of health.
+fn check_exists(input: &Input, namespace: &str) -> Result<(), Error> {
+    let model = &input.model;
+    let is_known = model.namespaces.named(namespace).is_some()
+        || model.pods.namespaces().any(|known| known == namespace)
+        || model.workloads().any(|workload| workload.meta.namespace() == namespace)
+        || model.budgets.in_namespace(&namespace.into()).next().is_some();
+    let was_refused = matches!(model.coverage(holdup_model::Kind::Namespace), Some(holdup_model::Coverage::Missing(_)));
+    if is_known || was_refused {
+        return Ok(());
+    }
+    Err(Error::Usage(format!("namespace {namespace:?} was not found. Check its spelling, or pass -A for all of them")))
+}
+
+fn look(input: &Input, view: &View) -> Outcome {
+    let settings = Settings { views: [(String::new(), view.clone())].into(), fix_budget: FIX_BUDGET };
+    diagnose(&input.model, &mut History::default(), &settings, input.now)
+}
+
+fn report(input: &Input, answer: &Answer) -> Report {
+    let mut report = Report::new(api_time(input.now));
+    report.gaps.clone_from(&answer.gaps);
+    report.findings =
+        answer.findings.iter().map(|it| it.to_api(Audience::Terminal, Detail::REPORT, &input.kubectl)).collect();
+    report.ignored = answer.ignored.try_into().unwrap_or(u32::MAX);
+    for (finding, due) in &answer.settling {
+        let mut settling = Settling::default();
+        (settling.symptom, settling.subject, settling.report_at) =
+            (finding.symptom, api_subject(&finding.subject), Some(api_time(*due)));
+        report.settling.push(settling);
+    }
+    report
+}

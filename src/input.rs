@@ -1,0 +1,75 @@
+//! The model that a command works on, from a cluster or from files.
+
+use std::collections::BTreeSet;
+
+use holdup_diagnosis::{Kubectl, Want};
+use holdup_model::{Kind, Model, Time};
+use holdup_source::{Cluster, ConnectError, Files, Updates};
+use tokio::{runtime::Runtime, sync::mpsc};
+
+use crate::{Error, arguments::Common};
+
+pub struct Input {
+    pub model: Model,
+    pub now: Time,
+    /// The namespace to look in. `None` is all of them.
+    pub namespace: Option<String>,
+    /// Aims a printed command at the cluster that was read.
+    pub kubectl: Kubectl,
+    live: Option<(Runtime, Cluster)>,
+}
+
+pub fn runtime() -> Result<Runtime, Error> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(Error::Runtime)
+}
+
+impl Input {
+    pub fn load(common: &Common) -> Result<Self, Error> {
+        let clock = || Time::from(k8s_openapi::jiff::Timestamp::now());
+        let mut model = Model::default();
+        let (mut namespace, mut context, mut live) = (common.namespace.clone(), common.context.clone(), None);
+        if common.from.is_empty() {
+            let runtime = runtime()?;
+            let cluster = runtime.block_on(Cluster::connect(&common.connect_options()))?;
+            runtime.block_on(fill(&mut model, async |updates| cluster.read_all(updates).await))?;
+            namespace.get_or_insert_with(|| cluster.client.default_namespace().to_owned());
+            context.clone_from(&cluster.context);
+            live = Some((runtime, cluster));
+        } else {
+            let mut files = Files::new("default");
+            common.from.iter().try_for_each(|path| files.read_path(path))?;
+            model = files.into_model();
+        }
+        let now = common.now.or(model.newest_time().filter(|_| live.is_none())).unwrap_or_else(clock);
+        let kubeconfig =
+            common.kubeconfig.as_ref().map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone()));
+        let flags = [
+            kubeconfig.map(|it| format!("--kubeconfig={}", it.display())),
+            context.map(|it| format!("--context={it}")),
+        ];
+        let kubectl = Kubectl { flags: flags.into_iter().flatten().collect() };
+        Ok(Self { model, now, namespace: namespace.filter(|_| !common.all_namespaces), kubectl, live })
+    }
+
+    /// Makes the reads that the engine asked for. Returns whether the model learnt anything.
+    pub fn fulfil(&mut self, wants: &BTreeSet<Want>) -> Result<bool, Error> {
+        let Some((runtime, cluster)) = self.live.as_ref().filter(|_| wants.contains(&Want::Usage)) else {
+            return Ok(false);
+        };
+        let read = fill(&mut self.model, async |updates| cluster.read(Kind::PodMetrics, updates).await);
+        runtime.block_on(read).map_err(|why| ConnectError::failed(&cluster.server, why))?;
+        Ok(self.model.knows(Kind::PodMetrics))
+    }
+}
+
+/// Applies updates as they arrive.
+async fn fill<E>(model: &mut Model, read: impl AsyncFnOnce(&Updates) -> Result<(), E>) -> Result<(), E> {
+    let (updates, mut pending) = mpsc::channel(16);
+    let reading = async move { read(&updates).await };
+    let applying = async {
+        while let Some(batch) = pending.recv().await {
+            batch.into_iter().for_each(|update| drop(model.apply(update)));
+        }
+    };
+    tokio::join!(reading, applying).0
+}

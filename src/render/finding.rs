@@ -1,0 +1,134 @@
+//! One finding.
+
+use anstyle::{AnsiColor, Style};
+use holdup_api::{Evidence, Finding, Fix, Report, Scheduling, Severity, Subject, Timeline};
+use holdup_diagnosis::{count, duration};
+
+use super::{
+    Page, Scope,
+    page::{bold, styled},
+};
+
+const TIMELINE_ROWS: usize = 40;
+
+/// "shop/deployment/web".
+pub fn path(subject: &Subject) -> String {
+    let namespace = subject.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+    format!("{namespace}{}/{}", subject.kind.to_lowercase(), subject.name)
+}
+
+/// The arguments that ask about the subject.
+pub fn arguments(subject: &Subject) -> String {
+    let word = holdup_diagnosis::shell_word;
+    let namespace = subject.namespace.as_ref().map(|namespace| format!("-n {} ", word(namespace))).unwrap_or_default();
+    format!("holdup {namespace}{}", word(&format!("{}/{}", subject.kind.to_lowercase(), subject.name)))
+}
+
+pub fn in_brief(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
+    opening(page, finding, report, scope);
+    if let Some(fix) = finding.fixes.first() {
+        self::fix(page, "Fix: ", fix);
+    }
+}
+
+pub fn in_depth(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
+    opening(page, finding, report, scope);
+    if let Some(scheduling) = &finding.scheduling {
+        nodes(page, scheduling);
+    }
+    if let Some(timeline) = &finding.timeline {
+        evictions(page, timeline);
+    }
+    evidence(page, &finding.evidence);
+    fixes(page, &finding.fixes);
+}
+
+fn opening(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
+    let colour = match finding.severity {
+        Severity::Critical => AnsiColor::Red,
+        Severity::Warning => AnsiColor::Yellow,
+        _ => AnsiColor::Blue,
+    };
+    let pods = match scope.pod_total(&finding.subject) {
+        _ if finding.pod_count == 0 || finding.subject.kind == "Pod" => String::new(),
+        Some(total) if total >= finding.pod_count as usize => {
+            format!(", {} of {}", finding.pod_count, count(total, "pod"))
+        }
+        _ => format!(", {}", count(finding.pod_count, "pod")),
+    };
+    let age = finding.since.as_ref().map(|since| report.observed_at.0.as_second() - since.0.as_second());
+    let age = age
+        .map(|seconds| format!(", {}", duration(if seconds > 600 { seconds / 60 * 60 } else { seconds })))
+        .unwrap_or_default();
+    let severity = styled(Style::new().bold().fg_color(Some(colour.into())), finding.severity);
+    page.line(format!("{severity}  {}  {}{pods}{age}", bold(path(&finding.subject)), finding.symptom));
+    page.paragraph(&finding.summary);
+    for root in report.findings.iter().filter(|other| finding.caused_by.contains(&other.id)).take(3) {
+        page.hanging("Follows from: ", &format!("{} {}", path(&root.subject), root.symptom));
+    }
+}
+
+pub fn nodes(page: &mut Page, scheduling: &Scheduling) {
+    let digits = scheduling.groups.iter().map(|group| group.count.to_string().len()).max().unwrap_or(1);
+    let mut rows = Vec::new();
+    for group in &scheduling.groups {
+        let shown = if group.nodes.iter().take(2).map(String::len).sum::<usize>() > 24 { 1 } else { 2 };
+        let more = if group.count as usize > shown { " …" } else { "" };
+        let names = group.nodes.iter().take(shown).map(String::as_str).collect::<Vec<_>>().join(", ");
+        let mut first_cell = format!("{:digits$}  {names}{more}", group.count);
+        rows.extend(group.blockers.iter().map(|blocker| [std::mem::take(&mut first_cell), blocker.detail.clone()]));
+    }
+    if scheduling.omitted_nodes > 0 {
+        rows.push([format!("{:digits$}  others", scheduling.omitted_nodes), "as many rules or more".to_owned()]);
+    }
+    if !rows.is_empty() {
+        page.table(["NODES", "BLOCKED BY"], &rows);
+    }
+}
+
+fn evictions(page: &mut Page, timeline: &Timeline) {
+    let shown = timeline.pods.iter().take(TIMELINE_ROWS);
+    let mut rows: Vec<_> = shown.map(|pod| [format!("{}/{}", pod.namespace, pod.name), pod.outlook.clone()]).collect();
+    if let more @ 1.. = timeline.pods.len().saturating_sub(TIMELINE_ROWS) {
+        rows.push([format!("{more} more"), "See -o json.".to_owned()]);
+    }
+    if !rows.is_empty() {
+        page.table(["POD", "OUTLOOK"], &rows);
+    }
+}
+
+pub fn evidence(page: &mut Page, evidence: &[Evidence]) {
+    if !evidence.is_empty() {
+        page.heading("Evidence");
+    }
+    for entry in evidence {
+        page.hanging(&format!("  {}  ", styled(Style::new().dimmed(), format!("{:8}", entry.basis))), &entry.claim);
+    }
+}
+
+pub fn fixes(page: &mut Page, fixes: &[Fix]) {
+    let mut number = 0;
+    for alike in fixes.chunk_by(|a, b| a.verified == b.verified) {
+        page.heading(if alike.iter().all(|fix| fix.verified) {
+            "Fixes, checked against this cluster"
+        } else {
+            "Next steps, not verified"
+        });
+        for entry in alike {
+            number += 1;
+            fix(page, &format!("{number}. "), entry);
+        }
+    }
+}
+
+fn fix(page: &mut Page, lead: &str, fix: &Fix) {
+    let indent = " ".repeat(lead.len());
+    let is_alone = !lead.starts_with(|c: char| c.is_ascii_digit());
+    page.hanging(lead, &format!("{}{}", fix.summary, if is_alone && !fix.verified { " (not verified)" } else { "" }));
+    if let Some(risk) = &fix.risk {
+        page.hanging(&indent, &format!("Risk: {risk}"));
+    }
+    for step in fix.command.iter().flat_map(|command| command.lines()) {
+        page.line(format!("{indent}{}", styled(Style::new().fg_color(Some(AnsiColor::Cyan.into())), step)));
+    }
+}
