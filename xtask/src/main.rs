@@ -1,5 +1,7 @@
 //! Tasks for people who work on Holdup, run as `cargo xtask`.
 
+mod cargo;
+mod demo;
 mod generate;
 mod lab;
 mod test;
@@ -8,12 +10,14 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 
 /// Tasks for people who work on Holdup.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Show Holdup at work on a throwaway cluster. Needs no Docker or root
+    Demo(demo::Options),
     /// Run every test of the workspace, installing Kubernetes if need be
     Test(test::Options),
     /// Run a throwaway cluster until Ctrl-C
@@ -24,6 +28,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Demo(options) => demo::run(&options),
         Task::Test(options) => test::run(&options),
         Task::Lab(options) => lab::run(&options),
         Task::Generate(options) => generate::run(&options),

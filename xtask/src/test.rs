@@ -1,12 +1,8 @@
 //! `cargo xtask test`: every test that this machine can run, and a plain word about those that it cannot.
 
-use std::{
-    env,
-    ffi::OsString,
-    process::{Command, ExitCode},
-};
+use std::{env, ffi::OsString, process::ExitCode};
 
-use crate::Outcome;
+use crate::{Outcome, cargo::cargo};
 
 /// Tests that need real kubelets have this in their path.
 const KUBELET_TESTS: &str = "kubelet::";
@@ -45,15 +41,4 @@ pub fn run(options: &Options) -> Outcome {
         eprintln!("warning: the tests with `{KUBELET_TESTS}` in their path did not run, because {reason}");
     }
     Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn cargo() -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // `cargo run` sets these for xtask itself. Some build scripts watch them, and would be run again on every call.
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            command.env_remove(name);
-        }
-    }
-    command
 }

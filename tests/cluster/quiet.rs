@@ -1,0 +1,38 @@
+//! A healthy cluster costs nothing.
+
+use serde_json::json;
+
+use crate::support::{
+    Cluster, Operator,
+    manifest::{budget, deployment, diagnosis, pod},
+};
+
+#[test]
+fn a_healthy_cluster_gets_one_status_and_is_never_polled() {
+    let cluster = Cluster::with_nodes(&["w0", "w1"]);
+    cluster.put([deployment("default", "web").replicas(4), budget("default", "web", "web", 3)]);
+    cluster.wait_for_rollout("default", "web");
+    cluster.run("wait pdb/web --for=condition=DisruptionAllowed --timeout=120s");
+    cluster.apply(include_str!("../../deploy/diagnosis.yaml")).unwrap();
+    let operator = Operator::start(&cluster, &[]);
+    let first = cluster.wait_for_subjects("default", &[]);
+    assert_eq!((&first.ready()["reason"], first.gaps()), (&json!("Watching"), vec![]));
+    let reads = cluster.operator_reads();
+
+    for change in ["rollout restart deployment/web", "scale deployment/web --replicas=8", "delete pod -l app=web"] {
+        cluster.run(change);
+        cluster.wait_for_rollout("default", "web");
+        operator.settle();
+    }
+    assert_eq!(cluster.operator_reads(), reads);
+    operator.stop();
+    let operator = Operator::start(&cluster, &[]);
+    operator.settle();
+    assert_eq!(cluster.status("default"), first);
+    assert_eq!(cluster.operator_writes().len(), 1, "{:?}", cluster.operator_writes());
+    assert_eq!(operator.metric("holdup_findings", &[]), None);
+
+    // The silence was not that of an operator that had stopped looking.
+    cluster.put([diagnosis("default", json!({})), pod("default", "huge").cpu("64")]);
+    cluster.wait_for_events("Pod", "huge", &["Unschedulable"]);
+}
