@@ -6,7 +6,7 @@ use holdup_lab::Lab;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Cluster, Operator,
+    Cluster, Link, Operator, Relay,
     cli::{holdup, holdup_with},
     manifest::{diagnosis, pod},
     until,
@@ -62,36 +62,36 @@ fn a_forbidden_kind_is_a_gap_until_it_is_allowed() {
 }
 
 #[test]
-fn the_operator_is_alive_but_not_ready_until_it_has_synced() {
-    let cluster = Cluster::start(Lab::builder().api_only());
-    cluster.put([diagnosis("default", json!({}))]);
-    // The API server turns the operator's list of pods away as it would under overload.
-    let flows = "flowcontrol.apiserver.k8s.io/v1";
-    let full = json!({
-        "apiVersion": flows, "kind": "PriorityLevelConfiguration", "metadata": {"name": "full"},
-        "spec": {"type": "Limited", "limited": {
-            "nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"},
-        }},
-    });
-    let schema = json!({
-        "apiVersion": flows, "kind": "FlowSchema", "metadata": {"name": "full"},
-        "spec": {"priorityLevelConfiguration": {"name": "full"}, "matchingPrecedence": 2, "rules": [{
-            "subjects": [{"kind": "ServiceAccount", "serviceAccount": {"namespace": "default", "name": "holdup"}}],
-            "resourceRules": [{"verbs": ["list"], "apiGroups": [""], "resources": ["pods"], "clusterScope": true}],
-        }]},
-    });
-    cluster.apply(&format!("{full}\n{schema}")).unwrap();
-    let list = format!("--kubeconfig={} --request-timeout=2s get pods -A", cluster.operator_kubeconfig().display());
-    until("the list to be turned away", || cluster.try_run(&list), Result::is_err);
-
-    let operator = Operator::spawn(&cluster, &cluster.operator_kubeconfig(), &[]);
-    let tries = || cluster.operator_reads().iter().filter(|read| read.contains("/pods?resourceVersion")).count();
-    until("the operator to try again", tries, |tries| *tries >= 2);
+fn the_operator_waits_for_its_first_sync_and_outlasts_an_outage() {
+    let cluster = Cluster::with_nodes(&["w0"]);
+    // Random, because the server compresses a long list.
+    let mut random = fastrand::Rng::with_seed(1);
+    let padding: String = (0..100_000).map(|_| random.alphanumeric()).collect();
+    let bulky = pod("default", "bulky").cpu("64").pod_annotation("padding", &padding);
+    cluster.put([diagnosis("default", json!({})), bulky]);
+    // Only the list of pods is this long.
+    let relay = Relay::start(&cluster, Link::StallsAfter(50_000));
+    let operator = Operator::spawn(&cluster, &relay.kubeconfig, &[]);
+    until("the list to stall", || relay.stalls(), |stalls| *stalls > 0);
     assert_eq!((operator.get("/healthz").0, operator.get("/readyz").0), (200, 503));
     assert_eq!(operator.metric("holdup_synced", &[]), Some(0.0));
     assert_eq!(cluster.operator_writes(), [] as [String; 0]);
 
-    cluster.run("delete flowschema full");
-    cluster.wait_for_subjects("default", &[]);
+    relay.set(Link::Open);
+    cluster.wait_for_events("Pod", "bulky", &["Unschedulable"]);
     assert_eq!((operator.get("/readyz").0, operator.metric("holdup_synced", &[])), (200, Some(1.0)));
+
+    relay.set(Link::Broken);
+    until("the watch to be down", || operator.metric("holdup_watch_up", &[("kind", "Pod")]), |up| *up == Some(0.0));
+    cluster.put([pod("default", "unseen").cpu("64"), diagnosis("second", json!({}))]);
+    assert_eq!((operator.get("/healthz").0, operator.metric("holdup_findings", &[])), (200, Some(1.0)));
+    relay.set(Link::Open);
+    for name in ["default", "second"] {
+        cluster.wait_for_status(name, "a recovery", |status| {
+            status.ready()["reason"] == "Watching" && status.subjects() == ["bulky", "unseen"]
+        });
+    }
+    cluster.wait_for_events("Pod", "unseen", &["Unschedulable"]);
+    assert_eq!(cluster.events_about("Pod", "bulky").len(), 1);
+    operator.stop();
 }

@@ -1,6 +1,7 @@
 //! When Events are written, and what they may say.
 
-use holdup_lab::SimulatedNode;
+use holdup_lab::{Lab, SimulatedNode};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -51,13 +52,17 @@ fn each_change_is_told_once_whatever_happens_to_the_operator() {
         (before.0.finding("Unschedulable", "web").unwrap(), changed.finding("Unschedulable", "web").unwrap());
     assert_eq!((&old["id"], &old["since"]), (&new["id"], &new["since"]));
 
+    let pods = cluster.pods("default", "web");
+    let pods = || pods.iter().map(|pod| pod["metadata"]["name"].as_str().unwrap());
+    pods().for_each(|pod| drop(cluster.wait_for_events("Pod", pod, &["Unschedulable", "Unschedulable"])));
+
     operator.stop();
     cluster.add_node(SimulatedNode::new("large").cpu("32").label("disk", "ssd")).unwrap();
     cluster.wait_for_rollout("default", "web");
     let _operator = Operator::start(&cluster, &["--event-renewal=2"]);
     let story = ["Unschedulable", "Unschedulable", "Resolved"];
     assert_eq!(cluster.wait_for_events("Deployment", "web", &story)[2]["type"], "Normal");
-    cluster.wait_for_events("Pod", cluster.pods("default", "web")[0]["metadata"]["name"].as_str().unwrap(), &story);
+    pods().for_each(|pod| drop(cluster.wait_for_events("Pod", pod, &story)));
 
     let about_budget = || cluster.events_about("PodDisruptionBudget", "db");
     let renewed = until("two renewals", about_budget, |events| events[0]["series"]["count"].as_u64() >= Some(3));
@@ -110,4 +115,34 @@ fn notes_are_short_and_tell_a_namespace_only_what_it_may_know() {
     }
     assert!(events.iter().any(|event| note(event).contains("vault")), "nothing needed hiding: {events:?}");
     assert!(format!("{:?}", cluster.status("all")).contains("salaries"), "the status may name anything");
+}
+
+#[test]
+fn a_restart_keeps_a_loop_whose_container_is_running_again() {
+    // No kubelet, so the test decides which moment of the loop the operator sees.
+    let cluster = Cluster::start(Lab::builder().api_only());
+    cluster.run("create serviceaccount default");
+    let bound = pod("default", "slow").pod_spec(json!({"nodeName": "w0"}));
+    cluster.put([diagnosis("default", json!({"patienceSeconds": 0})), bound]);
+    let ago = |seconds| format!("{:.0}", Timestamp::now() - SignedDuration::from_secs(seconds));
+    let last = json!({"terminated": {"exitCode": 3, "reason": "Error", "startedAt": ago(300), "finishedAt": ago(10)}});
+    let report = |restarts: u32, state: Value| {
+        let container = json!({
+            "name": "app", "image": "app", "imageID": "", "ready": false,
+            "restartCount": restarts, "state": state, "lastState": last,
+        });
+        let status = json!({"status": {"phase": "Running", "containerStatuses": [container]}});
+        cluster.api().merge_patch("/api/v1/namespaces/default/pods/slow/status", &status).unwrap();
+    };
+    report(1, json!({"waiting": {"reason": "CrashLoopBackOff"}}));
+    let operator = Operator::start(&cluster, &[]);
+    cluster.wait_for_events("Pod", "slow", &["CrashLoop"]);
+    report(2, json!({"running": {"startedAt": ago(0)}}));
+    operator.settle();
+    let before = (cluster.status("default"), cluster.operator_writes());
+    assert_eq!(before.0.subjects(), ["slow"]);
+
+    operator.stop();
+    Operator::start(&cluster, &[]).settle();
+    assert_eq!((cluster.status("default"), cluster.operator_writes()), before);
 }

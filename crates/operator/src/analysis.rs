@@ -94,7 +94,7 @@ impl Analysis {
 
     fn configure(&mut self, diagnoses: BTreeMap<String, Arc<Diagnosis>>) {
         for (name, diagnosis) in diagnoses.iter().filter(|(name, _)| !self.diagnoses.contains_key(*name)) {
-            self.history.restore(name, &diagnosis.stored, crate::now());
+            self.history.restore(&self.model, name, &diagnosis.stored, crate::now());
         }
         self.diagnoses = diagnoses;
     }

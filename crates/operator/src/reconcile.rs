@@ -1,6 +1,10 @@
 //! Brings each `ClusterDiagnosis`' status in line with the latest snapshot.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use futures::{StreamExt, stream};
 use holdup_api::{ClusterDiagnosis, ClusterDiagnosisSpec, ClusterDiagnosisStatus};
@@ -35,6 +39,8 @@ struct Context {
     diagnoses: watch::Sender<Diagnoses>,
     published: watch::Sender<Published>,
     writes: Arc<Writes>,
+    /// By name, the resource version that the last status write replaced.
+    replaced: Mutex<BTreeMap<String, Option<String>>>,
 }
 
 /// Untyped, because one object that does not parse would stop a typed watch for all of them.
@@ -66,7 +72,8 @@ pub async fn run(
     let (trigger, triggers) = futures::channel::mpsc::channel(0);
     let new_snapshots =
         stream::unfold(snapshots.clone(), async |mut it| it.changed().await.ok().map(|()| (Ok(()), it)));
-    let context = Arc::new(Context { api, store: controller.store(), snapshots, diagnoses, published, writes });
+    let (store, replaced) = (controller.store(), Mutex::default());
+    let context = Arc::new(Context { api, store, snapshots, diagnoses, published, writes, replaced });
     let reconciling =
         controller.reconcile_all_on(triggers).run(reconcile, retry, context.clone()).for_each(async |result| {
             if let Err(controller::Error::QueueError(error)) = result {
@@ -91,6 +98,10 @@ async fn notice_deletions(context: &Context) {
 async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<Action, RequestError> {
     context.configure();
     let (name, generation) = (object.name_any(), object.metadata.generation.unwrap_or(0));
+    // The watch has yet to show our own write, so another from this copy could only conflict.
+    if context.replaced().get(&name) == Some(&object.metadata.resource_version) {
+        return Ok(Action::await_change());
+    }
     let snapshot = context.snapshots.borrow().clone();
     let stored = stored_status(&object);
     let status = match read_spec(&object) {
@@ -109,7 +120,10 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
             DynamicObject { data: serde_json::json!({ "status": status }), ..DynamicObject::clone(&object) };
         update.metadata.managed_fields = None;
         match context.writes.make("status", context.api.replace_status(&name, &PostParams::default(), &update)).await {
-            Ok(_) => status::log_change(&name, &stored, &status),
+            Ok(written) => {
+                status::log_change(&name, &stored, &status);
+                context.note_write(&object, &written);
+            }
             // The object has changed or gone since it was read, and the watch is about to say so.
             Err(RequestError::Status(409) | RequestError::NotServed) => return Ok(Action::requeue(RETRY)),
             Err(error) => return Err(error),
@@ -130,6 +144,19 @@ fn retry(object: Arc<DynamicObject>, error: &RequestError, _: Arc<Context>) -> A
 }
 
 impl Context {
+    fn replaced(&self) -> MutexGuard<'_, BTreeMap<String, Option<String>>> {
+        self.replaced.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn note_write(&self, before: &DynamicObject, after: &DynamicObject) {
+        let (mut replaced, existing) = (self.replaced(), self.store.state());
+        replaced.retain(|name, _| existing.iter().any(|object| object.metadata.name.as_ref() == Some(name)));
+        // A write that changed nothing brings no notice from the watch.
+        if after.metadata.resource_version != before.metadata.resource_version {
+            replaced.insert(before.name_any(), before.resource_version());
+        }
+    }
+
     /// Tells the analysis of all diagnoses at once. Seeing only some would make the others' findings look resolved.
     fn configure(&self) {
         self.diagnoses.send_if_modified(|known| {

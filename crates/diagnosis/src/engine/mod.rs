@@ -19,7 +19,7 @@ pub use ignore::IgnoreRule;
 pub use survey::Exam;
 pub use view::{SpecError, View};
 
-use crate::{Finding, Fix, Target, Text};
+use crate::{Finding, Fix, Target, Text, publish::api_count};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -104,10 +104,10 @@ impl History {
     }
 
     /// Takes up a view's findings from its stored status, so that a restart changes neither their times nor causes.
-    pub fn restore(&mut self, view: &str, stored: &[api::Finding], now: Time) {
+    pub fn restore(&mut self, model: &Model, view: &str, stored: &[api::Finding], now: Time) {
         let tracks = self.tracks.entry(view.to_owned()).or_default();
         for finding in stored {
-            self.survey.remember(tracks.restore(finding, now));
+            self.survey.remember(tracks.restore(model, finding, now));
         }
     }
 }
@@ -147,8 +147,8 @@ fn sort_worst_first(findings: &mut [Reported]) {
     for reported in findings.iter_mut() {
         reported.caused_by = reported.finding.caused_by.iter().filter(|id| ids.contains(*id)).cloned().collect();
     }
-    findings.sort_by_cached_key(|Reported { finding, caused_by, .. }| {
-        let reach = Reverse(finding.pods.len());
+    findings.sort_by_cached_key(|Reported { finding, caused_by, restored, .. }| {
+        let reach = Reverse(restored.as_ref().map_or(api_count(finding.pods.len()), |stored| stored.pod_count));
         (Reverse(finding.severity), !caused_by.is_empty(), reach, finding.subject.key.clone(), finding.id.clone())
     });
 }

@@ -47,7 +47,7 @@ impl Remedies {
             wake.is_before(wake.now.plus(1));
         }
         for finding in outdated.into_iter().take(budget) {
-            let exam = Exam::new(model, &finding.subject, wake.now);
+            let exam = Exam::of_finding(model, finding, wake.now);
             let fixes = symptom::analyzer(finding.symptom).map(|it| (it.fixes)(&exam, finding)).unwrap_or_default();
             let remedy = Remedy { finding: finding.clone(), fixes: fixes.into(), at: wake.now, model_changed: false };
             self.by_id.insert(finding.id.clone(), remedy);

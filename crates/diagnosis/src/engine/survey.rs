@@ -47,6 +47,11 @@ impl<'a> Exam<'a> {
         Self { model, now, subject, pods, focus: None, earlier: &[], wake, wants: RefCell::default() }
     }
 
+    /// For working out fixes, which must see the trouble as the finding did, even between two crashes.
+    pub(super) fn of_finding(model: &'a Model, finding: &'a Arc<Finding>, now: Time) -> Self {
+        Self { earlier: std::slice::from_ref(finding), ..Self::new(model, &finding.subject, now) }
+    }
+
     /// Whether the moment is still to come. If so, the subject is looked at again then.
     pub fn is_before(&self, moment: Time) -> bool {
         let mut wake = self.wake.get();

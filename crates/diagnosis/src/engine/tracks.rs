@@ -35,7 +35,7 @@ struct Track {
 }
 
 impl Tracks {
-    pub fn restore(&mut self, stored: &api::Finding, now: Time) -> Arc<Finding> {
+    pub fn restore(&mut self, model: &Model, stored: &api::Finding, now: Time) -> Arc<Finding> {
         let since = stored.since.as_ref().map_or(now, |since| since.0.into());
         let subject = subject_from_api(&stored.subject);
         let key = |pod: &String| match pod.split_once('/') {
@@ -45,6 +45,9 @@ impl Tracks {
         let finding = Arc::new(Finding {
             causes: stored.causes.clone(),
             severity: stored.severity,
+            // A container that is running again is known to be looping only by having been in the finding.
+            pods: stored.pods.iter().filter_map(|pod| model.pods.get(&key(pod)).cloned()).collect(),
+            caused_by: stored.caused_by.clone(),
             ..Finding::new(stored.symptom, &subject, since)
         });
         let reported = Reported { restored: Some(stored.clone().into()), ..report(&finding, since) };
