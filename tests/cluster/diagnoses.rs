@@ -99,8 +99,8 @@ fn the_crd_validates_and_explains_itself() {
         let error = cluster.apply(&diagnosis("bad", spec).0.to_string()).unwrap_err().to_string();
         assert!(error.contains(field), "{error}");
     }
-    let explain = || cluster.try_run("explain clusterdiagnosis.spec.ignore.until");
-    until("the field's text", explain, |page| page.as_ref().is_ok_and(|page| page.contains("stops applying")));
+    let explain = || cluster.try_run("explain clusterdiagnosis.spec.ignore.until").unwrap_or_else(|error| error);
+    until("the field's text", explain, |page| page.contains("stops applying"));
 
     let _operator = Operator::start(&cluster, &[]);
     cluster.apply("apiVersion: holdup.dev/v1alpha1\nkind: ClusterDiagnosis\nmetadata: {name: bare}\n").unwrap();
