@@ -28,6 +28,10 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Say whether a manifest's workloads would be scheduled. Exits with 1 unless they would
+    Fit(command::fit::Options),
+    /// Say who put each pod on its node
+    Placement(command::placement::Options),
     /// Watch the cluster, and write findings to ClusterDiagnosis status, Events and metrics
     Operator(command::operator::Options),
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use holdup_diagnosis::{Kubectl, Want};
-use holdup_model::{Kind, Model, Time};
+use holdup_model::{Coverage, Kind, Model, Time};
 use holdup_source::{Cluster, ConnectError, Files, Updates};
 use tokio::{runtime::Runtime, sync::mpsc};
 
@@ -49,6 +49,19 @@ impl Input {
         ];
         let kubectl = Kubectl { flags: flags.into_iter().flatten().collect() };
         Ok(Self { model, now, namespace: namespace.filter(|_| !common.all_namespaces), kubectl, live })
+    }
+
+    /// The namespace to look in. A mistyped one is an error, or it would get a clean bill of health.
+    pub fn existing_namespace(&self) -> Result<Option<&str>, Error> {
+        let (model, Some(name)) = (&self.model, self.namespace.as_deref()) else { return Ok(None) };
+        let exists = model.namespaces.named(name).is_some()
+            || model.pods.namespaces().any(|known| known == name)
+            || model.workloads().any(|workload| workload.meta.namespace() == name)
+            || model.budgets.in_namespace(&name.into()).next().is_some();
+        if exists || matches!(model.coverage(Kind::Namespace), Some(Coverage::Missing(_))) {
+            return Ok(Some(name));
+        }
+        Err(Error::Usage(format!("namespace {name:?} was not found. Check its spelling, or pass -A for all of them")))
     }
 
     /// Makes the reads that the engine asked for. Returns whether the model learnt anything.

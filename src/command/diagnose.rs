@@ -33,8 +33,9 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     let mut input = Input::load(common)?;
     let mut view = View { labels: common.selector.clone().unwrap_or_default(), ..View::default() };
     view.focus = target.map(|target| target.find(&input.model, input.namespace.as_deref())).transpose()?;
-    if let Some(namespace) = input.namespace.as_deref().filter(|_| view.focus.is_none()) {
-        check_exists(&input, namespace)?;
+    if view.focus.is_none()
+        && let Some(namespace) = input.existing_namespace()?
+    {
         view.limit_to_namespace(namespace);
     }
 
@@ -47,20 +48,6 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     render::print(common.output, &report, |page| render::report(page, &report, &scope))?;
     let has_failed = options.fail_on.is_some_and(|bar| report.findings.iter().any(|finding| finding.severity >= bar));
     Ok(if has_failed { Verdict::Failed } else { Verdict::Passed })
-}
-
-/// A mistyped namespace would otherwise get a clean bill of health.
-fn check_exists(input: &Input, namespace: &str) -> Result<(), Error> {
-    let model = &input.model;
-    let is_known = model.namespaces.named(namespace).is_some()
-        || model.pods.namespaces().any(|known| known == namespace)
-        || model.workloads().any(|workload| workload.meta.namespace() == namespace)
-        || model.budgets.in_namespace(&namespace.into()).next().is_some();
-    let was_refused = matches!(model.coverage(holdup_model::Kind::Namespace), Some(holdup_model::Coverage::Missing(_)));
-    if is_known || was_refused {
-        return Ok(());
-    }
-    Err(Error::Usage(format!("namespace {namespace:?} was not found. Check its spelling, or pass -A for all of them")))
 }
 
 fn look(input: &Input, view: &View) -> Outcome {

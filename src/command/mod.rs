@@ -1,4 +1,6 @@
 //! One module for each command.
 
 pub mod diagnose;
+pub mod fit;
 pub mod operator;
+pub mod placement;

@@ -6,7 +6,7 @@ use holdup_diagnosis::{count, duration};
 
 use super::{
     Page, Scope,
-    page::{bold, styled},
+    page::{bold, loud, styled},
 };
 
 const TIMELINE_ROWS: usize = 40;
@@ -60,7 +60,7 @@ fn opening(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
     let age = age
         .map(|seconds| format!(", {}", duration(if seconds > 600 { seconds / 60 * 60 } else { seconds })))
         .unwrap_or_default();
-    let severity = styled(Style::new().bold().fg_color(Some(colour.into())), finding.severity);
+    let severity = loud(colour, finding.severity);
     page.line(format!("{severity}  {}  {}{pods}{age}", bold(path(&finding.subject)), finding.symptom));
     page.paragraph(&finding.summary);
     for root in report.findings.iter().filter(|other| finding.caused_by.contains(&other.id)).take(3) {

@@ -1,12 +1,16 @@
 //! Results, as text for people or as data.
 
 mod finding;
+mod fit;
 mod page;
+mod placement;
 mod report;
 
 use std::io::{self, Write};
 
+pub use fit::fit;
 pub use page::Page;
+pub use placement::placements;
 pub use report::{Scope, report};
 use serde::Serialize;
 

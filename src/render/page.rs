@@ -19,6 +19,10 @@ pub fn bold(text: impl std::fmt::Display) -> String {
     styled(Style::new().bold(), text)
 }
 
+pub fn loud(colour: anstyle::AnsiColor, text: impl std::fmt::Display) -> String {
+    styled(Style::new().bold().fg_color(Some(colour.into())), text)
+}
+
 impl Page {
     pub fn for_stdout() -> Self {
         let size = terminal_size::terminal_size_of(std::io::stdout());

@@ -6,8 +6,13 @@
 
 #![deny(missing_docs)]
 
+#[macro_use]
+mod words;
+
 mod diagnosis;
 mod finding;
+mod fit;
+mod placement;
 mod report;
 mod scheduling;
 mod timeline;
@@ -15,11 +20,14 @@ mod vocabulary;
 
 pub use diagnosis::*;
 pub use finding::*;
+pub use fit::*;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+pub use placement::*;
 pub use report::*;
 pub use scheduling::*;
 pub use timeline::*;
 pub use vocabulary::*;
+pub use words::UnknownWord;
 
 /// The `apiVersion` of the report and of the custom resources.
 pub const API_VERSION: &str = "holdup.dev/v1alpha1";

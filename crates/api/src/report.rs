@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{API_VERSION, Finding, Gap, Subject, Symptom, Time};
+use crate::{API_VERSION, Finding, Fit, Gap, Placement, Subject, Symptom, Time};
 
 /// What `holdup -o json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +26,12 @@ pub struct Report {
     /// How many findings an ignore annotation hides.
     #[serde(default, skip_serializing_if = "crate::is_zero")]
     pub ignored: u32,
+    /// From `holdup fit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Fit>,
+    /// From `holdup placement`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placements: Option<Vec<Placement>>,
 }
 
 impl Report {
@@ -39,6 +45,8 @@ impl Report {
             findings: Vec::new(),
             settling: Vec::new(),
             ignored: 0,
+            fit: None,
+            placements: None,
         }
     }
 }

@@ -9,15 +9,20 @@ mod text;
 mod disruption;
 mod engine;
 mod finding;
+mod fit;
 mod fix;
+mod placement;
 mod publish;
 mod symptom;
 
+pub use engine::gaps_for;
 pub use engine::{
     Answer, History, IgnoreRule, Outcome, Reported, Resolution, Settings, SpecError, View, Want, diagnose,
 };
 pub use finding::{Finding, Target};
+pub use fit::{Fitting, fit};
 pub use fix::{Fix, Kubectl, shell_word};
+pub use placement::placement;
 pub use publish::{Detail, api_subject, api_time};
 pub use symptom::symptoms;
 pub use text::{Audience, Text, count, duration, printable, shortened};

@@ -3,7 +3,7 @@
 use holdup_api as api;
 use holdup_model::{Key, Kind, ObjectRef, Time};
 
-use crate::{Audience, Kubectl, Reported, printable};
+use crate::{Audience, Fix, Kubectl, Reported, Text, printable};
 
 /// How much of a finding's long lists is kept.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +41,29 @@ pub(crate) fn subject_from_api(subject: &api::Subject) -> ObjectRef {
     ObjectRef { group: group.unwrap_or_default().into(), kind: subject.kind.as_str().into(), key }
 }
 
+/// A claim that is not for this audience is left out.
+pub(crate) fn api_evidence<'a>(
+    claims: impl Iterator<Item = &'a (api::Basis, Text)>,
+    audience: Audience,
+    home: &str,
+) -> Vec<api::Evidence> {
+    let public = claims.map(|(basis, claim)| {
+        let mut evidence = api::Evidence::default();
+        (evidence.basis, evidence.claim) = (*basis, claim.render(audience, home));
+        evidence
+    });
+    public.filter(|evidence| !evidence.claim.is_empty()).collect()
+}
+
+pub(crate) fn api_fix(fix: &Fix, audience: Audience, home: &str, kubectl: &Kubectl) -> api::Fix {
+    let mut public = api::Fix::default();
+    public.summary = fix.summary.render(audience, home);
+    public.command = fix.command(kubectl);
+    public.verified = fix.verified;
+    public.risk = (!fix.risk.is_empty()).then(|| fix.risk.render(audience, home));
+    public
+}
+
 impl Reported {
     pub fn to_api(&self, audience: Audience, detail: Detail, kubectl: &Kubectl) -> api::Finding {
         if let Some(stored) = &self.restored {
@@ -59,19 +82,9 @@ impl Reported {
         public.pods = finding.pods.iter().take(detail.pods).map(|pod| name(&pod.meta.key)).collect();
         public.since = Some(api_time(self.since));
         public.summary = finding.summary.render(audience, home);
-        for (basis, claim) in finding.evidence.iter().chain(&self.remarks) {
-            let mut evidence = api::Evidence::default();
-            (evidence.basis, evidence.claim) = (*basis, claim.render(audience, home));
-            public.evidence.extend((!evidence.claim.is_empty()).then_some(evidence));
-        }
-        for fix in self.fixes.iter().flat_map(|fixes| fixes.iter()) {
-            let mut offered = api::Fix::default();
-            offered.summary = fix.summary.render(audience, home);
-            offered.command = fix.command(kubectl);
-            offered.verified = fix.verified;
-            offered.risk = (!fix.risk.is_empty()).then(|| fix.risk.render(audience, home));
-            public.fixes.push(offered);
-        }
+        public.evidence = api_evidence(finding.evidence.iter().chain(&self.remarks), audience, home);
+        public.fixes =
+            self.fixes.iter().flat_map(|fixes| fixes.iter()).map(|fix| api_fix(fix, audience, home, kubectl)).collect();
         public.caused_by.clone_from(&self.caused_by);
         public.scheduling = finding.scheduling.clone().map(|mut scheduling| {
             let kept = scheduling.groups.len().min(detail.node_groups);

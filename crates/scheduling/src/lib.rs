@@ -6,14 +6,16 @@
 pub mod admission;
 mod blocker;
 mod filter;
+pub mod offspring;
 mod placement;
 pub mod preemption;
 pub mod rollout;
 mod scenario;
+mod trial;
 mod verdict;
 
 pub use blocker::{Blocker, Doubt, NoVolume, Obstacle, Plugin, Rule};
 pub use filter::{Filters, counts_toward_spread};
-pub use placement::Placer;
 pub use scenario::Scenario;
+pub use trial::Trial;
 pub use verdict::{NodeGroup, Verdict};

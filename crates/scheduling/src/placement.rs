@@ -7,7 +7,7 @@ use crate::{Filters, Scenario};
 /// How many fitting nodes are compared before one is chosen. The scheduler also samples, on a large cluster.
 const SAMPLE: usize = 8;
 
-/// Binds pods one after another, each to a lightly loaded node that passes the filters.
+/// Chooses for each pod a lightly loaded node that passes the filters.
 ///
 /// The scheduler's scoring is not reproduced, so the node is one that can take the pod, not the one that will.
 #[derive(Clone, Default)]
@@ -17,12 +17,6 @@ pub struct Placer {
 }
 
 impl Placer {
-    /// Binds the pod and takes it for ready. Returns it as bound, or `None` if no node fits.
-    pub fn place(&mut self, scenario: &mut Scenario, pod: &Pod) -> Option<Arc<Pod>> {
-        let node = self.choose(scenario, pod)?;
-        Some(scenario.bind(pod, node.meta.name()))
-    }
-
     pub fn choose(&mut self, scenario: &Scenario, pod: &Pod) -> Option<Arc<Node>> {
         let filters = Filters::new(scenario, pod);
         if !filters.obstacles.is_empty() {

@@ -114,9 +114,9 @@ impl<'m> Scenario<'m> {
     }
 
     /// Each placed pod with an anti-affinity term that `applies`, given the namespace that the term was written in.
-    pub fn repelling(&self, applies: impl Fn(&Str, &PodAffinityTerm) -> bool) -> Vec<(&Arc<Pod>, usize)> {
+    pub fn repelling(&self, into: &Str, applies: impl Fn(&Str, &PodAffinityTerm) -> bool) -> Vec<(&Arc<Pod>, usize)> {
         let mut found = Vec::new();
-        for (namespace, terms, pods) in self.model.pods.repelling() {
+        for (namespace, terms, pods) in self.model.pods.repelling(into) {
             for (index, _) in terms.iter().enumerate().filter(|(_, term)| applies(namespace, term)) {
                 found.extend(pods.iter().filter(|pod| self.is_shown(pod)).map(|pod| (pod, index)));
             }

@@ -15,6 +15,15 @@ const LISTED_OBJECTS: usize = 10;
 pub(super) fn gaps(model: &Model, view: &View, findings: &[Reported]) -> Vec<Gap> {
     let mut needed: BTreeSet<Kind> = findings.iter().flat_map(|it| it.finding.unread.iter().copied()).collect();
     needed.extend(ESSENTIAL.into_iter().chain(view.needs_namespace_labels().then_some(Kind::Namespace)));
+    gaps_within(model, view, &needed)
+}
+
+/// For an answer that needs these kinds.
+pub fn gaps_for(model: &Model, needed: impl IntoIterator<Item = Kind>) -> Vec<Gap> {
+    gaps_within(model, &View::default(), &needed.into_iter().collect())
+}
+
+fn gaps_within(model: &Model, view: &View, needed: &BTreeSet<Kind>) -> Vec<Gap> {
     let mut gaps = Vec::new();
     for &kind in Kind::ALL.iter().filter(|kind| !kind.is_read_on_demand()) {
         let effect = match model.coverage(kind) {

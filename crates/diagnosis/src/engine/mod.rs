@@ -13,6 +13,7 @@ use std::{
     sync::Arc,
 };
 
+pub use gaps::gaps_for;
 use holdup_api::{self as api, Basis, Gap};
 use holdup_model::{Affected, Model, ObjectRef, Str, Time};
 pub use ignore::IgnoreRule;

@@ -64,6 +64,10 @@ impl<'a> Exam<'a> {
         self.wants.borrow_mut().insert(want);
     }
 
+    pub fn into_wants(self) -> BTreeSet<Want> {
+        self.wants.into_inner()
+    }
+
     /// What was found at the last look, or was stored before a restart.
     pub fn earlier(&self, symptom: Symptom) -> Option<&'a Finding> {
         self.earlier.iter().find(|finding| finding.symptom == symptom).map(Arc::as_ref)
@@ -110,7 +114,7 @@ impl Survey {
             let earlier = self.subjects.remove(&subject).unwrap_or_default().findings;
             let exam = Exam { focus, earlier: &earlier, ..Exam::new(model, &subject, wake.now) };
             let findings = ANALYZERS.iter().filter_map(|analyzer| (analyzer.examine)(&exam)).map(Arc::new).collect();
-            let examined = Examined { findings, wake: exam.wake.get().next, wants: exam.wants.into_inner() };
+            let examined = Examined { findings, wake: exam.wake.get().next, wants: exam.into_wants() };
             if !examined.findings.is_empty() || examined.wake.is_some() {
                 self.subjects.insert(subject, examined);
             }

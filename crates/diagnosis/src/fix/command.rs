@@ -18,6 +18,8 @@ pub struct Step {
     tells_of_nodes: bool,
     /// Whether kubectl could mistake a name in it for a flag. Only a hand-made file can hold such a name.
     is_ambiguous: bool,
+    /// The run that reads this one's output.
+    piped_to: Option<Box<Step>>,
 }
 
 impl Step {
@@ -37,7 +39,7 @@ impl Step {
     /// `kubectl WORDS`. An empty namespace is left out.
     pub(crate) fn new(namespace: &Str, words: &str) -> Self {
         let arguments = words.split(' ').map(str::to_owned).collect();
-        Self { namespace: namespace.clone(), arguments, tells_of_nodes: false, is_ambiguous: false }
+        Self { namespace: namespace.clone(), arguments, tells_of_nodes: false, is_ambiguous: false, piped_to: None }
     }
 
     pub(crate) fn merge_patch(object: &ObjectRef, patch: &Value) -> Self {
@@ -62,6 +64,16 @@ impl Step {
         Self { tells_of_nodes: true, ..self }
     }
 
+    #[must_use]
+    pub(crate) fn pipe(mut self, next: Step) -> Self {
+        self.tells_of_nodes |= next.tells_of_nodes;
+        self.piped_to = Some(Box::new(match self.piped_to.take() {
+            Some(middle) => middle.pipe(next),
+            None => next,
+        }));
+        self
+    }
+
     pub(super) fn is_visible_to(&self, audience: Audience) -> bool {
         let Audience::Event { namespace, hide_nodes } = audience else { return true };
         (self.namespace.is_empty() || self.namespace == namespace) && !(hide_nodes && self.tells_of_nodes)
@@ -73,7 +85,11 @@ impl Step {
         let words =
             ["kubectl"].into_iter().chain(flags).chain(namespace).chain(self.arguments.iter().map(String::as_str));
         let line = words.map(shell_word).collect::<Vec<_>>().join(" ");
-        (!self.is_ambiguous && printable(&line) == line).then_some(line)
+        (!self.is_ambiguous && printable(&line) == line).then_some(())?;
+        match &self.piped_to {
+            Some(next) => Some(format!("{line} | {}", next.render(kubectl)?)),
+            None => Some(line),
+        }
     }
 }
 

@@ -1,8 +1,12 @@
 //! Fixes, and the commands that make them.
 
 mod command;
+pub mod delivery;
+pub mod edit;
 mod ownership;
 pub mod patch;
+pub mod plan;
+pub mod refusal;
 
 pub use command::{Kubectl, Step, shell_word};
 pub use ownership::belongs_elsewhere;
@@ -34,7 +38,10 @@ impl Fix {
     #[must_use]
     pub(crate) fn risking(mut self, risk: impl ToText) -> Self {
         let risk = risk.to_text();
-        if !self.risk.is_empty() && !risk.is_empty() {
+        if self.risk.contains(&risk) {
+            return self;
+        }
+        if !self.risk.is_empty() {
             self.risk.push(" ".to_text());
         }
         self.risk.push(risk);

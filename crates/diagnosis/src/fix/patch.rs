@@ -1,6 +1,6 @@
-//! One `kubectl patch` that makes several changes to a workload, so that they cause one rollout.
+//! One `kubectl patch` that makes several changes to a workload or a pod, so that they cause one rollout.
 
-use holdup_model::{Kind, Str, Workload};
+use holdup_model::{Kind, ObjectRef, Pod, PodSpec, Str, Workload};
 use serde_json::{Value, json};
 
 use super::Step;
@@ -8,7 +8,10 @@ use crate::text::quantity;
 
 /// Written as a strategic merge where that can say it, since it reads best. Otherwise as a JSON patch.
 pub struct Patch<'a> {
-    pub workload: &'a Workload,
+    object: ObjectRef,
+    /// The pod spec as the object has it, and the path to it.
+    pub spec: &'a PodSpec,
+    root: Path,
     merge: Option<Value>,
     operations: Vec<Value>,
 }
@@ -44,12 +47,30 @@ impl From<usize> for Segment {
 
 impl<'a> Patch<'a> {
     pub fn new(workload: &'a Workload) -> Self {
-        Self { workload, merge: Some(json!({})), operations: Vec::new() }
+        let job = if workload.kind == Kind::CronJob { at!["spec", "jobTemplate"] } else { Vec::new() };
+        let root = [job, at!["spec", "template", "spec"]].concat();
+        Self {
+            object: workload.to_ref(),
+            spec: &workload.spec.template.spec,
+            root,
+            merge: Some(json!({})),
+            operations: Vec::new(),
+        }
+    }
+
+    pub fn of_pod(pod: &'a Pod) -> Self {
+        Self {
+            object: pod.to_ref(),
+            spec: &pod.spec,
+            root: at!["spec"],
+            merge: Some(json!({})),
+            operations: Vec::new(),
+        }
     }
 
     /// The path of a container, if the template has it. A webhook may have added it to the pod.
     pub fn container(&self, name: &Str) -> Option<Path> {
-        let spec = &self.workload.spec.template.spec;
+        let spec = self.spec;
         [("containers", &spec.containers), ("initContainers", &spec.init_containers)].into_iter().find_map(
             |(field, list)| {
                 let index = list.iter().position(|container| container.name == *name)?;
@@ -60,7 +81,7 @@ impl<'a> Patch<'a> {
 
     /// Sets a container's request or limit, or the pod's when there is no container.
     pub fn set_resource(&mut self, container: Option<&Str>, side: &str, resource: &str, amount: i64) -> Option<()> {
-        let spec = &self.workload.spec.template.spec;
+        let spec = self.spec;
         let (owner, stated) = match container {
             Some(name) => (self.container(name)?, &spec.container(name)?.resources),
             None => (Vec::new(), &spec.resources),
@@ -76,12 +97,12 @@ impl<'a> Patch<'a> {
     }
 
     pub fn set(&mut self, path: Path, value: Value) {
-        self.set_from_root(&self.in_template(path), value);
+        self.set_from_root(self.in_template(path), value);
     }
 
-    pub fn set_from_root(&mut self, path: &[Segment], value: Value) {
-        self.operations.push(json!({"op": "add", "path": pointer(path), "value": value}));
-        self.merge_in(path, value);
+    pub fn set_from_root(&mut self, path: Path, value: Value) {
+        self.operations.push(json!({"op": "add", "path": pointer(&path), "value": value}));
+        self.merge_in(&path, value);
     }
 
     /// Makes a map or list that the template lacks. Only a JSON patch needs that.
@@ -92,9 +113,28 @@ impl<'a> Patch<'a> {
         }
     }
 
+    pub fn remove(&mut self, path: Path) {
+        let path = self.in_template(path);
+        self.operations.push(json!({"op": "remove", "path": pointer(&path)}));
+        self.merge_in(&path, Value::Null);
+    }
+
+    /// Makes the patch fail unless the field has this value. Running it twice then cannot remove a second list item.
+    pub fn expect(&mut self, path: Path, value: &str) {
+        self.operations.push(json!({"op": "test", "path": pointer(&self.in_template(path)), "value": value}));
+    }
+
+    pub fn append(&mut self, list: Path, value: Value) {
+        self.operations.push(json!({"op": "add", "path": pointer(&self.in_template(list)) + "/-", "value": value}));
+        self.merge = None;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.operations.is_empty()
+    }
+
     fn in_template(&self, path: Path) -> Path {
-        let job = if self.workload.kind == Kind::CronJob { at!["spec", "jobTemplate"] } else { Vec::new() };
-        [job, at!["spec", "template", "spec"], path].concat()
+        [self.root.clone(), path].concat()
     }
 
     fn merge_in(&mut self, path: &[Segment], value: Value) {
@@ -105,7 +145,11 @@ impl<'a> Patch<'a> {
     }
 
     pub fn step(&self) -> Step {
-        let step = Step::on("patch", &self.workload.to_ref());
+        self.appended_to(Step::on("patch", &self.object))
+    }
+
+    /// Adds the patch to a `kubectl patch`.
+    pub fn appended_to(&self, step: Step) -> Step {
         match &self.merge {
             Some(merge) => step.argument("-p").argument(merge.to_string()),
             None => step.argument("--type=json").argument("-p").argument(json!(self.operations).to_string()),

@@ -4,7 +4,8 @@ mod budget_blocked;
 mod crash_loop;
 mod impact;
 mod node_down;
-mod unschedulable;
+mod pinned;
+pub mod unschedulable;
 
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ pub struct Analyzer {
 }
 
 pub const ANALYZERS: &[Analyzer] =
-    &[unschedulable::ANALYZER, crash_loop::ANALYZER, budget_blocked::ANALYZER, node_down::ANALYZER];
+    &[unschedulable::ANALYZER, pinned::ANALYZER, crash_loop::ANALYZER, budget_blocked::ANALYZER, node_down::ANALYZER];
 
 pub fn analyzer(symptom: Symptom) -> Option<&'static Analyzer> {
     ANALYZERS.iter().find(|analyzer| analyzer.symptom == symptom)

@@ -65,6 +65,10 @@ impl Text {
         self.0.extend(more.0);
     }
 
+    pub(crate) fn contains(&self, other: &Text) -> bool {
+        other.is_empty() || self.0.windows(other.0.len()).any(|parts| parts == other.0)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -113,6 +117,16 @@ pub fn printable(text: &str) -> String {
         c => c,
     };
     text.chars().map(safe).collect()
+}
+
+/// The text with its first letter in upper case, to begin a sentence.
+pub fn capitalized(mut text: Text) -> Text {
+    match text.0.first_mut() {
+        Some(Part::Plain(words)) => words.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase),
+        Some(Part::OfNamespace(_, inner, _)) => *inner = capitalized(std::mem::take(inner)),
+        _ => {}
+    }
+    text
 }
 
 pub fn node(name: &Str) -> Text {

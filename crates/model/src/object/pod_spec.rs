@@ -86,6 +86,17 @@ impl PodSpec {
         self.termination_grace_period_seconds.unwrap_or(30)
     }
 
+    /// Whether its QoS class is Guaranteed.
+    pub fn is_guaranteed(&self) -> bool {
+        let is_fixed = |it: &Resources| {
+            [CPU, MEMORY].iter().all(|of| it.limits.get(of).is_some() && it.limits.get(of) == it.requests.get(of))
+        };
+        match self.resources == Resources::default() {
+            true => self.all_containers().all(|container| is_fixed(&container.resources)),
+            false => is_fixed(&self.resources),
+        }
+    }
+
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
     }

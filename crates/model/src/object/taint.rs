@@ -48,6 +48,21 @@ impl Taint {
         self.effect == NO_SCHEDULE || self.effect == NO_EXECUTE
     }
 
+    /// Whether it marks a state that a node is in, such as starting, failing or leaving, and not what the node is for.
+    pub fn is_transient(&self) -> bool {
+        const PREFIXES: [&str; 6] = [
+            "node.kubernetes.io/",
+            "node.cloudprovider.kubernetes.io/",
+            "karpenter.sh/",
+            "aws-node-termination-handler/",
+            "startup-taint.cluster-autoscaler.kubernetes.io/",
+            "status-taint.cluster-autoscaler.kubernetes.io/",
+        ];
+        const ENDINGS: [&str; 5] =
+            ["not-ready", "impending-node-termination", "ClusterAutoscaler", "-reboot", "uninitialized"];
+        PREFIXES.iter().any(|prefix| self.key.starts_with(prefix)) || ENDINGS.iter().any(|end| self.key.ends_with(end))
+    }
+
     /// Whether an autoscaler set it because it is removing the node.
     pub fn marks_removal(&self) -> bool {
         use taint_key::*;
@@ -59,6 +74,10 @@ impl Toleration {
     pub fn exists(key: &str, effect: &str, seconds: Option<i64>) -> Self {
         let (key, effect) = (key.into(), effect.into());
         Self { key, operator: "Exists".into(), value: Str::default(), effect, toleration_seconds: seconds }
+    }
+
+    pub fn exactly(taint: &Taint) -> Self {
+        Self { key: taint.key.clone(), value: taint.value.clone(), effect: taint.effect.clone(), ..Self::default() }
     }
 
     pub fn tolerates(&self, taint: &Taint) -> bool {

@@ -134,6 +134,28 @@ impl Model {
         self.events.iter()
     }
 
+    /// Takes over the objects of a manifest that decide how its pods are admitted and where their volumes can be.
+    pub fn adopt_rules_of(&mut self, manifest: &Model) {
+        fn adopt<T: HasMeta>(own: &mut Table<T>, new: &Table<T>) {
+            new.iter().for_each(|item| drop(own.insert(item.clone())));
+        }
+        adopt(&mut self.namespaces, &manifest.namespaces);
+        adopt(&mut self.limit_ranges, &manifest.limit_ranges);
+        adopt(&mut self.priority_classes, &manifest.priority_classes);
+        adopt(&mut self.runtime_classes, &manifest.runtime_classes);
+        adopt(&mut self.storage_classes, &manifest.storage_classes);
+        for quota in manifest.quotas.iter() {
+            let status = self.quotas.get(&quota.meta.key).map(|live| live.status.clone()).unwrap_or_default();
+            self.quotas.insert(Quota { status, ..Quota::clone(quota) }.into());
+        }
+        for volume in manifest.volumes.iter() {
+            if self.volumes.get(&volume.meta.key).is_none() {
+                let status = StoragePhase { phase: "Available".into() };
+                self.volumes.insert(PersistentVolume { status, ..PersistentVolume::clone(volume) }.into());
+            }
+        }
+    }
+
     /// The metadata of any object that can be a subject.
     pub fn meta_of(&self, reference: &ObjectRef) -> Option<&Meta> {
         match reference.known_kind()? {

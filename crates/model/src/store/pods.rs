@@ -13,8 +13,17 @@ pub struct Pods {
     by_owner: BTreeMap<ObjectRef, Table<Pod>>,
     by_label: BTreeMap<Str, LabelIndex>,
     by_claim: BTreeMap<Key, Table<Pod>>,
-    by_anti_affinity: BTreeMap<(Str, List<PodAffinityTerm>), Table<Pod>>,
+    by_anti_affinity: BTreeMap<AntiAffinity, Table<Pod>>,
     nominated: Table<Pod>,
+}
+
+/// The one namespace that the rules reach, or empty if they reach further; then the pods' namespace and the rules.
+type AntiAffinity = (Str, Str, List<PodAffinityTerm>);
+
+fn anti_affinity_of(pod: &Pod) -> AntiAffinity {
+    let (namespace, terms) = (pod.meta.namespace(), &pod.spec.affinity.pod_anti);
+    let is_local = terms.iter().all(|term| term.namespaces.is_empty() && term.namespace_selector.is_none());
+    (if is_local { namespace.clone() } else { Str::default() }, namespace.clone(), terms.clone())
 }
 
 /// What is bound to one node.
@@ -116,9 +125,15 @@ impl Pods {
         self.by_claim.get(claim).into_iter().flat_map(Table::iter)
     }
 
-    /// The pods with required anti-affinity, grouped by their namespace and rules.
-    pub fn repelling(&self) -> impl Iterator<Item = (&Str, &[PodAffinityTerm], &Table<Pod>)> {
-        self.by_anti_affinity.iter().map(|((namespace, terms), pods)| (namespace, &**terms, pods))
+    /// The pods whose required anti-affinity can reach into a namespace, grouped by their own namespace and rules.
+    pub fn repelling(&self, into: &Str) -> impl Iterator<Item = (&Str, &[PodAffinityTerm], &Table<Pod>)> + use<'_> {
+        let reaching = |reach: Str| {
+            let from_first = self.by_anti_affinity.range((reach.clone(), Str::default(), List::default())..);
+            from_first.take_while(move |((own, _, _), _)| *own == reach)
+        };
+        reaching(Str::default())
+            .chain(reaching(into.clone()))
+            .map(|((_, namespace, terms), pods)| (namespace, &**terms, pods))
     }
 
     /// The pods for which the scheduler is clearing a node.
@@ -141,8 +156,7 @@ impl Pods {
             self.by_claim.entry(Key::new(namespace, &claim)).or_default().insert(pod.clone());
         }
         if !pod.spec.affinity.pod_anti.is_empty() {
-            let rules = (namespace.clone(), pod.spec.affinity.pod_anti.clone());
-            self.by_anti_affinity.entry(rules).or_default().insert(pod.clone());
+            self.by_anti_affinity.entry(anti_affinity_of(&pod)).or_default().insert(pod.clone());
         }
         if pod.awaits_node() && pod.status.nominated_node().is_some() {
             self.nominated.insert(pod.clone());
@@ -170,7 +184,7 @@ impl Pods {
         for (_, claim) in pod.claims() {
             unindex(&mut self.by_claim, &Key::new(&key.namespace, &claim), key);
         }
-        unindex(&mut self.by_anti_affinity, &(key.namespace.clone(), pod.spec.affinity.pod_anti.clone()), key);
+        unindex(&mut self.by_anti_affinity, &anti_affinity_of(&pod), key);
         self.nominated.remove(key);
         Some(pod)
     }

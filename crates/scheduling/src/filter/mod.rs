@@ -18,6 +18,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use holdup_model::{Claim, Node, NodeLoad, Pod, Str};
 
 pub use self::spread::counts_toward_spread;
+pub(crate) use self::volume_binding::free_volumes;
 use crate::{Blocker, Doubt, Obstacle, Plugin, Scenario};
 
 /// A filter that has been prepared for one pod.

@@ -36,7 +36,7 @@ pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<PodAffinity<'a>
     let avoided = avoided.map(|term| domains_of(scenario, term, &placed_matches(scenario, namespace, term))).collect();
 
     let mut repelling: Vec<(&Str, HashMap<_, _>)> = Vec::new();
-    for (other, index) in scenario.repelling(|written_in, term| matches(scenario, written_in, term, pod)) {
+    for (other, index) in scenario.repelling(namespace, |written_in, term| matches(scenario, written_in, term, pod)) {
         let key = &other.spec.affinity.pod_anti[index].topology_key;
         let Some(domain) = scenario.node(&other.node).and_then(|node| node.meta.labels.get(key)) else { continue };
         let position = repelling.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {

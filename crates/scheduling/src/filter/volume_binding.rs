@@ -59,7 +59,7 @@ pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<VolumeBinding<'
                 state.doubts.push(Doubt::Unread(Kind::PersistentVolume));
                 continue;
             }
-            binding.waiting.push(Waiting { claim, class, candidates: candidates(scenario, claim) });
+            binding.waiting.push(Waiting { claim, class, candidates: free_volumes(scenario, claim) });
         } else if class.is_some()
             || claim.class().is_empty()
             || is_absent(state, Kind::StorageClass, &Key::cluster(&claim.class().into()), &["unbound immediate"])
@@ -87,7 +87,8 @@ impl Preparation<'_> {
     }
 }
 
-fn candidates<'a>(scenario: &'a Scenario, claim: &Claim) -> Vec<&'a PersistentVolume> {
+/// The existing volumes that could serve the claim, smallest first.
+pub(crate) fn free_volumes<'a>(scenario: &'a Scenario, claim: &Claim) -> Vec<&'a PersistentVolume> {
     let mode = |mode: &'_ Str| mode == "Block";
     let suitable = scenario.model.volumes.iter().map(|volume| &**volume).filter(|volume| {
         volume.class() == claim.class()

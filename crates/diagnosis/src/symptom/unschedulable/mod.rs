@@ -2,13 +2,14 @@
 
 mod autoscaler;
 mod blockers;
+mod fixes;
 mod headline;
 mod obstacles;
 mod preemption;
 mod resources;
 mod scheduler;
 mod spread;
-mod table;
+pub mod table;
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -24,7 +25,7 @@ use crate::{
     text::{count, joined, list, node},
 };
 
-pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::Unschedulable, examine, fixes: |_, _| Vec::new(), ending };
+pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::Unschedulable, examine, fixes: fixes::fixes, ending };
 
 /// How many of a subject's differently shaped pods are judged. Each costs a pass over all nodes.
 const JUDGED_SHAPES: usize = 4;

@@ -1,0 +1,238 @@
+//! Whether workloads that do not exist yet would be scheduled.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use holdup_api::{self as api, Basis, Cause, FitVerdict, Symptom};
+use holdup_model::{Kind, Meta, Model, ObjectRef, Pod, Str, Template, Time, Workload, WorkloadSpec};
+use holdup_scheduling::{
+    Doubt, Filters, Trial,
+    admission::Refusal,
+    offspring,
+    rollout::{MOST_PODS, Rollout},
+};
+
+use crate::{
+    Audience, Finding, Text, Want, api_subject,
+    engine::Exam,
+    fix::refusal,
+    printable,
+    publish::{api_count, api_evidence},
+    symptom::unschedulable::{Case, table::table},
+    text::count,
+};
+
+pub struct Fitting {
+    pub fit: api::Fit,
+    /// Kinds that were needed, and not read.
+    pub unread: Vec<Kind>,
+    pub wants: BTreeSet<Want>,
+}
+
+/// Places the manifest's workloads one after another, so that they compete for room as they would.
+pub fn fit(model: &Model, manifest: &Model, now: Time) -> Fitting {
+    let mut trial = Trial::new(model);
+    let new_claims = manifest.claims.iter().filter(|claim| model.claims.get(&claim.meta.key).is_none());
+    let provisioned: Vec<_> = new_claims
+        .filter(|claim| !trial.add_claim(holdup_model::Claim::clone(claim)))
+        .map(|claim| &claim.meta.key)
+        .collect();
+    let bare = manifest.pods.all().iter().map(|pod| (pod.to_ref(), as_workload(pod)));
+    let mut workloads: Vec<_> = manifest.workloads().map(|it| (it.to_ref(), Workload::clone(it))).chain(bare).collect();
+    // Daemons get their nodes first, as they would on any node that joins later.
+    workloads.sort_by_key(|(_, workload)| workload.kind != Kind::DaemonSet);
+
+    let mut fitting = Fitting { fit: api::Fit::default(), unread: vec![Kind::Node, Kind::Pod], wants: BTreeSet::new() };
+    for (subject, mut workload) in workloads {
+        let is_provisioned = |volume: &holdup_model::Volume| matches!(&volume.source, holdup_model::VolumeSource::Claim(name) if provisioned.iter().any(|it| it.name == *name && it.namespace == subject.key.namespace));
+        Arc::make_mut(&mut workload.spec.template.spec)
+            .volumes
+            .edit(|volumes| volumes.retain(|it| !is_provisioned(it)));
+        let mut notes = Finding::new(Symptom::Unschedulable, &subject, now);
+        let exam = Exam::new(model, &subject, now);
+        fitting.fit.workloads.push(place(&exam, &workload, &mut trial, &mut notes));
+        fitting.wants.extend(exam.into_wants());
+        fitting.unread.extend(notes.unread);
+    }
+    fitting.unread.retain(|kind| !model.knows(*kind));
+    let verdicts = || fitting.fit.workloads.iter().map(|workload| workload.verdict);
+    let worst =
+        [FitVerdict::DoesNotFit, FitVerdict::Unknown].into_iter().find(|verdict| verdicts().any(|it| it == *verdict));
+    fitting.fit.verdict = worst.unwrap_or(FitVerdict::Fits);
+    fitting
+}
+
+fn as_workload(pod: &Pod) -> Workload {
+    let mut spec = WorkloadSpec::default();
+    spec.template = Template { labels: pod.meta.labels.clone(), spec: pod.spec.clone() };
+    Arc::make_mut(&mut spec.template.spec).node_name = pod.node.clone();
+    Workload {
+        kind: Kind::ReplicaSet,
+        meta: Meta { key: pod.meta.key.clone(), ..Meta::default() },
+        spec,
+        status: Default::default(),
+    }
+}
+
+enum Stop {
+    Refused(Refusal),
+    NoNode(Box<Pod>),
+}
+
+fn place(exam: &Exam, workload: &Workload, trial: &mut Trial, notes: &mut Finding) -> api::WorkloadFit {
+    let model = exam.model;
+    let mut workload = workload.clone();
+    // Applying a manifest that states no count leaves the present one.
+    workload.spec.replicas =
+        workload.spec.replicas.or(model.workload(exam.subject).and_then(|live| live.spec.replicas));
+    replace_present_pods(exam, &workload, trial, notes);
+    let (wanted, pods) = pods_of(trial, &workload);
+    let (mut nodes, mut stop) = (BTreeMap::<String, u32>::new(), None);
+    for pod in pods {
+        match pod.and_then(|pod| trial.create(pod, Some(&workload))) {
+            Err(refusal) => drop(stop.get_or_insert(Stop::Refused(refusal))),
+            Ok(pod) => {
+                if nodes.is_empty() {
+                    note_doubts(trial, &pod, notes);
+                }
+                match trial.schedule(&pod) {
+                    Some(bound) => *nodes.entry(printable(&bound.node)).or_default() += 1,
+                    None => drop(stop.get_or_insert(Stop::NoNode(pod.into()))),
+                }
+            }
+        }
+        // Only a DaemonSet's or a StatefulSet's later pods can differ from the one that failed.
+        if stop.is_some() && workload.kind != Kind::DaemonSet && workload.spec.pod_management_policy != "Parallel" {
+            break;
+        }
+    }
+
+    let mut result = api::WorkloadFit::default();
+    (result.subject, result.wanted, result.fitting) =
+        (api_subject(exam.subject), api_count(wanted), nodes.values().sum());
+    result.nodes = nodes;
+    let is_in_doubt = notes.evidence.iter().any(|(basis, _)| *basis == Basis::Unknown)
+        || !notes.unread.is_empty()
+        || !model.knows(Kind::Pod);
+    result.verdict = match stop {
+        Some(Stop::NoNode(_)) if !model.knows(Kind::Node) => FitVerdict::Unknown,
+        Some(_) => FitVerdict::DoesNotFit,
+        None if is_in_doubt || wanted > MOST_PODS => FitVerdict::Unknown,
+        None => FitVerdict::Fits,
+    };
+    if let Some(stop) = stop {
+        let summary = explain(exam, trial, stop, &mut result, notes);
+        result.stopped_by = Some(summary.render(Audience::Terminal, &exam.subject.key.namespace));
+    }
+    if wanted > MOST_PODS {
+        notes.note(Basis::Unknown, text!("Only the first {} pods were tried.", MOST_PODS));
+    }
+    result.evidence = api_evidence(notes.evidence.iter(), Audience::Terminal, &exam.subject.key.namespace);
+    result
+}
+
+/// A workload that exists is being updated, so its present pods give up their room, if its rollout lets them.
+fn replace_present_pods(exam: &Exam, workload: &Workload, trial: &mut Trial, notes: &mut Finding) {
+    let present: Vec<_> = exam.pods.iter().copied().filter(|pod| pod.is_active()).collect();
+    if present.is_empty() {
+        return;
+    }
+    notes.note(
+        Basis::Observed,
+        text!("It exists already, and the room of its {} is counted as free.", count(present.len(), "present pod")),
+    );
+    let rollout = Rollout { is_template_new: true, ..Rollout::new(Some(workload), present.iter().copied()) };
+    if workload.kind == Kind::Deployment && rollout.run(&mut trial.clone()).is_err() {
+        notes.note(
+            Basis::Computed,
+            text!("If the template has changed, the rollout will stall: new pods do not fit beside the old ones."),
+        );
+    }
+    present.iter().for_each(|pod| trial.delete(pod));
+}
+
+/// How many pods the workload wants, and each of them.
+fn pods_of(trial: &Trial, workload: &Workload) -> (usize, Vec<Result<Pod, Refusal>>) {
+    let separator = if workload.kind == Kind::StatefulSet { '-' } else { '+' };
+    let make = |suffix: &dyn std::fmt::Display| {
+        offspring::from_template(
+            trial.scenario.model,
+            workload,
+            &format!("{}{separator}{suffix}", workload.meta.name()),
+        )
+    };
+    if workload.kind != Kind::DaemonSet {
+        return (workload.replicas(), (0..workload.replicas().min(MOST_PODS)).map(|index| make(&index)).collect());
+    }
+    let pattern = match make(&0) {
+        Ok(pattern) => pattern,
+        Err(refusal) => return (trial.scenario.nodes().count(), vec![Err(refusal)]),
+    };
+    let is_tolerated = |node: &holdup_model::Node| {
+        node.spec.taints.iter().all(|it| !it.blocks_scheduling() || pattern.spec.tolerates(it))
+    };
+    let on = |node: &Str| make(node).map(|pod| offspring::tied_to_node(pod, node));
+    let pods: Vec<_> = trial
+        .scenario
+        .nodes()
+        .filter(|node| pattern.spec.selects(node) && is_tolerated(node))
+        .map(|it| on(it.meta.name()))
+        .collect();
+    (pods.len(), pods)
+}
+
+fn note_doubts(trial: &Trial, pod: &Pod, notes: &mut Finding) {
+    for doubt in Filters::new(&trial.scenario, pod).doubts {
+        match doubt {
+            Doubt::Unread(kind) => notes.unread.push(kind),
+            Doubt::UnallocatedClaim(claim) => notes.note(
+                Basis::Unknown,
+                text!("Whether there are devices for resource claim {} is not worked out.", claim),
+            ),
+        }
+    }
+    if pod.spec.scheduler() != holdup_model::DEFAULT_SCHEDULER {
+        notes.note(
+            Basis::Assumed,
+            text!("The scheduler {} runs, and applies the default filters.", pod.spec.scheduler()),
+        );
+    }
+}
+
+fn explain(exam: &Exam, trial: &Trial, stop: Stop, result: &mut api::WorkloadFit, notes: &mut Finding) -> Text {
+    let pod = match stop {
+        Stop::Refused(why) => {
+            let (cause, why) = refusal::explain(&why);
+            result.causes.push(cause);
+            return text!("The API server would refuse it: {}.", why);
+        }
+        Stop::NoNode(pod) => pod,
+    };
+    if let Some(name) = pod.node.given() {
+        let (cause, why) = match trial.scenario.node(name) {
+            None => (Cause::NodeMissing, "does not exist"),
+            Some(node) if node.is_down() => (Cause::NodeDown, "is down"),
+            Some(_) => (Cause::KubeletRejected, "would reject it"),
+        };
+        result.causes.push(cause);
+        let case = Case::new(exam, &trial.scenario, &pod);
+        result.scheduling = Some(table(&case));
+        return text!("Its nodeName is {}, which {}.", ObjectRef::node(name), why);
+    }
+    let case = Case::new(exam, &trial.scenario, &pod);
+    let (causes, summary) = case.answer();
+    causes.into_iter().for_each(|cause| notes.add_cause(cause));
+    case.note_evidence(notes);
+    let mut preempting = trial.clone();
+    preempting.may_preempt = pod.spec.preemption_policy != "Never";
+    if preempting.schedule(&pod).is_some() {
+        notes.note(
+            Basis::Computed,
+            text!("It would get a node by preempting {}.", crate::text::list(&preempting.victims, 5)),
+        );
+    }
+    (result.causes, result.scheduling) = (notes.causes.clone(), Some(table(&case)));
+    summary
+}

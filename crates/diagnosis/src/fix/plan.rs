@@ -1,0 +1,289 @@
+//! Changes that are made together, and the trial that shows whether they work.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use holdup_model::{Kind, Node, ObjectRef, Pod, PodSpec, Str, taint_key};
+use holdup_scheduling::{
+    Trial, offspring,
+    rollout::{Rollout, Stall},
+};
+
+use super::{Fix, Step, delivery::Patient, edit::Edit};
+use crate::{
+    Text,
+    text::{ToText, capitalized, count, joined, list, node, of_namespace, of_nodes},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    Edit(Edit),
+    /// An edit to the workload of another pod.
+    EditOther(Arc<Pod>, Edit),
+    /// Deletes the stuck pods of a workload whose template has already been changed.
+    Recreate,
+    Uncordon(Str),
+    LabelNode {
+        node: Str,
+        key: Str,
+        value: Str,
+    },
+    /// Another workload's pod is deleted while its node is cordoned, so that its replacement goes elsewhere.
+    Move(Arc<Pod>),
+    AddNodes {
+        like: Arc<Node>,
+        how_many: usize,
+    },
+    CreatePriorityClass {
+        name: Str,
+        value: i32,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub changes: Vec<Change>,
+    /// A rollout with no surge and this many pods unavailable.
+    pub unavailable: Option<usize>,
+}
+
+impl Plan {
+    pub fn of(changes: impl IntoIterator<Item = Change>) -> Self {
+        Self { changes: changes.into_iter().collect(), unavailable: None }
+    }
+
+    pub fn edits(&self) -> Vec<&Edit> {
+        self.changes
+            .iter()
+            .filter_map(|change| if let Change::Edit(edit) = change { Some(edit) } else { None })
+            .collect()
+    }
+
+    /// Plays the plan out in both orders of events. Returns the first.
+    pub fn try_on<'a>(&self, patient: &Patient<'a>) -> Result<Trial<'a>, Stall> {
+        let first = self.play(patient, Trial::new(patient.model))?;
+        // Only a Deployment's controller chooses between pods, and only while it has old ones.
+        let has_old_pods = |workload| {
+            !self.edits().is_empty()
+                || patient.pods.iter().any(|it| !offspring::is_current(patient.model, workload, it))
+        };
+        if patient.pods.len() > 1 && patient.workload.is_some_and(|it| it.kind == Kind::Deployment && has_old_pods(it))
+        {
+            let mut contrary = Trial::new(patient.model);
+            contrary.is_contrary = true;
+            self.play(patient, contrary)?;
+        }
+        Ok(first)
+    }
+
+    /// Like [`Plan::try_on`], but when the rollout deadlocks it adds the mildest strategy that lets it through.
+    pub fn try_at_any_pace<'a>(mut self, patient: &Patient<'a>) -> Option<(Plan, Trial<'a>)> {
+        match self.try_on(patient) {
+            Ok(trial) => return Some((self, trial)),
+            Err(Stall::OutOfReach) => return None,
+            Err(_) => {}
+        }
+        let most = match patient.workload.filter(|workload| workload.strategy().kind != "Recreate")? {
+            deployment if deployment.kind == Kind::Deployment => deployment.replicas(),
+            daemons if daemons.kind == Kind::DaemonSet => 1,
+            _ => return None,
+        };
+        patient.pods.iter().find(|pod| pod.is_active() && !pod.node.is_empty())?;
+        self.unavailable = Some(most);
+        let mut best = (most, self.try_on(patient).ok()?);
+        let mut too_few = 0;
+        while too_few + 1 < best.0 {
+            // One is nearly always enough, so the search starts there.
+            let tried = (too_few * 2).clamp(too_few + 1, too_few.midpoint(best.0).max(too_few + 1));
+            self.unavailable = Some(tried);
+            match self.try_on(patient) {
+                Ok(trial) => best = (tried, trial),
+                Err(_) => too_few = tried,
+            }
+        }
+        self.unavailable = Some(best.0);
+        Some((self, best.1))
+    }
+
+    /// Makes the changes that lie outside the patient's own template.
+    pub fn prepare(&self, trial: &mut Trial) -> Result<(), Stall> {
+        self.changes.iter().try_for_each(|change| prepare(change, trial))
+    }
+
+    pub fn play<'a>(&self, patient: &Patient<'a>, mut trial: Trial<'a>) -> Result<Trial<'a>, Stall> {
+        self.prepare(&mut trial)?;
+        let edits = self.edits();
+        trial.may_preempt = edits.iter().any(|edit| matches!(edit, Edit::PriorityClass { .. }));
+        let apply = |spec: &mut PodSpec| edits.iter().for_each(|edit| edit.apply(spec));
+        let mut rollout = Rollout::new(patient.workload, patient.pods.iter().copied());
+        // A bare pod that the kubelet refused has finished, and is made again from its remains.
+        if let Some(ended) =
+            patient.lead.filter(|pod| patient.workload.is_none() && pod.status.phase != holdup_model::Phase::Pending)
+        {
+            rollout.pods = vec![Arc::new(Pod { status: Default::default(), ..Pod::clone(ended) })];
+        }
+        rollout.change = (!edits.is_empty()).then_some(&apply as &dyn Fn(&mut PodSpec));
+        rollout.is_template_new = self.changes.contains(&Change::Recreate);
+        rollout.unavailable = self.unavailable;
+        let placed_before = trial.landed.len();
+        rollout.run(&mut trial)?;
+        let is_unfit =
+            |pod: &Arc<Pod>| trial.scenario.node(&pod.node).is_some_and(|node| node.is_down() || node.is_leaving());
+        let landed = &trial.landed[placed_before..];
+        if landed.is_empty() || landed.iter().any(is_unfit) { Err(Stall::OutOfReach) } else { Ok(trial) }
+    }
+
+    /// `None` if the plan cannot be written as commands, because a template lacks a field.
+    pub fn to_fix(&self, patient: &Patient, trial: &Trial) -> Option<Fix> {
+        let mut fix = Fix { verified: true, ..Fix::default() };
+        let mut deliveries = Vec::new();
+        for change in &self.changes {
+            fix.steps.extend(steps(change));
+            fix = fix.risking(risk(change, patient));
+            if let Change::EditOther(pod, edit) = change {
+                deliveries.push(Patient::of_pod(patient.model, pod).deliver(&[edit], None)?);
+            }
+        }
+        if !self.edits().is_empty() || self.unavailable.is_some() || self.changes.contains(&Change::Recreate) {
+            deliveries.push(patient.deliver(&self.edits(), self.unavailable)?);
+        }
+        let mut orders: Vec<_> = self.changes.iter().filter_map(describe).collect();
+        if let Some(unavailable) = self.unavailable {
+            orders.push(text!(
+                "roll with maxSurge: 0 and maxUnavailable: {}, so that old pods make room for new ones",
+                unavailable
+            ));
+            let is_all = patient.workload.is_some_and(|it| it.kind == Kind::Deployment && unavailable >= it.replicas());
+            fix = fix.risking(match is_all {
+                true => text!("Nothing serves during this or any later rollout."),
+                false => text!(
+                    "Up to {} at a time can be down during this and any later rollout.",
+                    count(unavailable, "pod")
+                ),
+            });
+        }
+        if !trial.victims.is_empty() {
+            fix = fix.risking(text!(
+                "It preempts other pods, here {}, whatever their budgets say.",
+                list(&trial.victims, 5)
+            ));
+        }
+        if trial.victims.iter().any(|victim| victim.meta.owner.is_none()) {
+            fix = fix.risking("A victim that has no controller is not replaced.");
+        }
+        for delivery in deliveries {
+            fix.verified &= delivery.is_in_reach;
+            fix.steps.extend(delivery.steps);
+            fix = delivery.risks.into_iter().fold(fix, Fix::risking);
+        }
+        if !fix.verified {
+            fix.steps.clear();
+        }
+        fix.summary = text!("{}{}.", capitalized(list(orders, 6)), outcome(patient, trial));
+        Some(fix)
+    }
+}
+
+fn prepare(change: &Change, trial: &mut Trial) -> Result<(), Stall> {
+    let model = trial.scenario.model;
+    match change {
+        Change::Edit(_) | Change::Recreate | Change::CreatePriorityClass { .. } => {}
+        Change::Uncordon(name) => trial.scenario.edit_node(name, |node| {
+            node.spec.unschedulable = false;
+            node.spec.taints.edit(|taints| taints.retain(|taint| taint.key != taint_key::UNSCHEDULABLE));
+        }),
+        Change::LabelNode { node, key, value } => {
+            trial.scenario.edit_node(node, |node| node.meta.labels = node.meta.labels.with(key, value))
+        }
+        Change::AddNodes { like, how_many } => (0..*how_many).for_each(|_| drop(trial.add_node_like(like))),
+        Change::EditOther(pod, edit) => {
+            let other = Patient::of_pod(model, pod);
+            let apply = |spec: &mut PodSpec| edit.apply(spec);
+            Rollout { change: Some(&apply), ..Rollout::new(other.workload, other.pods.iter().copied()) }.run(trial)?;
+        }
+        Change::Move(pod) => {
+            let home = trial.scenario.node(&pod.node).cloned().ok_or(Stall::OutOfReach)?;
+            trial.scenario.edit_node(&pod.node, |node| node.spec.unschedulable = true);
+            trial.delete(pod);
+            let replacement =
+                trial.create(offspring::twin(pod, &format!("{}+1", pod.meta.name())), None).map_err(Stall::Refused)?;
+            trial.schedule(&replacement).filter(|moved| moved.node != pod.node).ok_or(Stall::NoRoom)?;
+            trial.scenario.put_node(Node::clone(&home));
+        }
+    }
+    Ok(())
+}
+
+fn steps(change: &Change) -> Vec<Step> {
+    let on_node = |verb, name| Step::on(verb, &ObjectRef::node(name));
+    let briefly = |verb, name: &Str| Step::new(&Str::default(), verb).name(name).telling_of_nodes();
+    match change {
+        Change::Uncordon(name) => vec![briefly("uncordon", name)],
+        Change::LabelNode { node, key, value } => vec![on_node("label", node).name(&format!("{key}={value}"))],
+        Change::Move(pod) => {
+            vec![briefly("cordon", &pod.node), Step::on("delete", &pod.to_ref()), briefly("uncordon", &pod.node)]
+        }
+        Change::CreatePriorityClass { name, value } => {
+            vec![Step::new(&Str::default(), "create priorityclass").name(name).argument(format!("--value={value}"))]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn describe(change: &Change) -> Option<Text> {
+    Some(match change {
+        Change::Edit(edit) => edit.describe(),
+        Change::EditOther(pod, edit) => {
+            text!(
+                "{} on the workload of {}",
+                of_namespace(pod.meta.namespace(), edit.describe(), "relax the rule"),
+                pod
+            )
+        }
+        Change::Recreate => text!("delete the stuck pod, which is from before the template was last changed"),
+        Change::Uncordon(name) => text!("uncordon node {}", node(name)),
+        Change::LabelNode { node: name, key, value } => text!("label node {} with {}={}", node(name), key, value),
+        Change::Move(pod) => text!("move {} off node {}", pod, node(&pod.node)),
+        Change::AddNodes { like, how_many } => {
+            let label = |key| like.meta.labels.get(key);
+            let zone = label(holdup_model::ZONE_LABEL).map(|zone| text!("in zone {}", zone));
+            let kind =
+                joined(label(holdup_model::INSTANCE_TYPE_LABEL).map(ToText::to_text).into_iter().chain(zone), " ");
+            let kind = text!(" like {}{}", like.meta.name(), (!kind.is_empty()).then(|| text!(" ({})", kind)));
+            text!("add {}{}", count(*how_many, "node"), of_nodes(kind, ""))
+        }
+        Change::CreatePriorityClass { .. } => return None,
+    })
+}
+
+fn risk(change: &Change, patient: &Patient) -> Option<Text> {
+    match change {
+        Change::Edit(edit) | Change::EditOther(_, edit) => edit.risk(),
+        Change::Uncordon(_) => Some(text!("Someone may have cordoned it for maintenance.")),
+        Change::LabelNode { .. } => Some(text!("Do so only if the label is true of that node.")),
+        Change::Move(pod) => {
+            let has_stand_in = Patient::of_pod(patient.model, pod)
+                .pods
+                .iter()
+                .any(|it| it.is_healthy() && it.meta.key != pod.meta.key);
+            Some(if has_stand_in {
+                text!("That pod is restarted.")
+            } else {
+                text!("That workload is down until its only ready pod has restarted.")
+            })
+        }
+        _ => None,
+    }
+}
+
+/// Where there is room afterwards. The scheduler may choose another node that fits.
+fn outcome(patient: &Patient, trial: &Trial) -> Option<Text> {
+    let namespace = patient.workload.map(|it| it.meta.namespace()).or(patient.lead.map(|it| it.meta.namespace()))?;
+    let last = trial.landed.last().filter(|pod| pod.meta.namespace() == namespace)?;
+    let own = trial
+        .landed
+        .iter()
+        .filter(|pod| pod.meta.owner == last.meta.owner && trial.scenario.pod(&pod.meta.key).is_some());
+    let nodes: BTreeSet<_> = own.map(|pod| &pod.node).collect();
+    let is_real = nodes.iter().all(|name| patient.model.nodes.named(name).is_some());
+    is_real.then(|| of_nodes(text!(": there is then room on {}", list(nodes, 3)), ""))
+}

@@ -1,0 +1,137 @@
+//! A pod skips the scheduler, and its node cannot or may not always run it.
+
+mod fixes;
+mod rejection;
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, PlacedBy, Severity, Symptom};
+use holdup_model::{Key, Kind, ObjectRef, Phase, Pod, Str, Workload, annotation};
+
+use super::{Analyzer, impact};
+use crate::{
+    Finding, Text,
+    engine::Exam,
+    placement::placer_of,
+    text::{joined, list, node, of_nodes},
+};
+
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::Pinned,
+    examine,
+    fixes: fixes::fixes,
+    ending: |_, _, _| text!("No pod is held up by its nodeName any more."),
+};
+
+/// A `nodeName` that something other than a scheduler wrote.
+struct Pin<'a> {
+    node: &'a Str,
+    workload: Option<&'a Workload>,
+    /// The unfinished pods that it puts on the node.
+    pods: Vec<&'a Arc<Pod>>,
+}
+
+fn pin<'a>(exam: &Exam<'a>) -> Option<Pin<'a>> {
+    let model = exam.model;
+    let is_pinned = |pod: &Pod| {
+        !pod.node.is_empty()
+            && matches!(placer_of(model, pod).by, PlacedBy::Template | PlacedBy::Person | PlacedBy::Operator)
+    };
+    // Between two pods, only the template shows the pin.
+    let own = model.workload(exam.subject).filter(|it| !it.spec.template.spec.node_name.is_empty());
+    let wants_pods = |it: &&Arc<Workload>| {
+        !matches!(it.kind, Kind::Job | Kind::CronJob) && it.replicas() > 0 && !it.meta.is_terminating()
+    };
+    let first = exam.pods.iter().find(|pod| (pod.is_active() || rejection::is_rejected(pod)) && is_pinned(pod));
+    let (node, workload) = match (own.filter(wants_pods), first) {
+        (Some(workload), _) => (&workload.spec.template.spec.node_name, Some(&**workload)),
+        (None, Some(pod)) => (&pod.node, model.workload_of(pod).map(Arc::as_ref)),
+        (None, None) => return None,
+    };
+    let pods = exam.pods.iter().copied().filter(|pod| pod.is_active() && pod.node == *node && is_pinned(pod));
+    Some(Pin { node, workload, pods: pods.collect() })
+}
+
+fn examine(exam: &Exam) -> Option<Finding> {
+    let pin = pin(exam);
+    let rejected = rejection::rejected(exam);
+    let pinned = pin.as_ref().map_or(&[][..], |pin| &pin.pods);
+    let template_time = pin.as_ref().and_then(|pin| pin.workload?.meta.created);
+    let since =
+        pinned.iter().chain(&rejected).filter_map(|pod| pod.meta.created).min().or(template_time).unwrap_or(exam.now);
+    let mut finding =
+        (pin.is_some() || !rejected.is_empty()).then(|| Finding::new(Symptom::Pinned, exam.subject, since))?;
+
+    let mut sentences = Vec::from_iter(pin.as_ref().and_then(|pin| trouble(exam, pin, &mut finding)));
+    if !rejected.is_empty() {
+        sentences.push((Cause::KubeletRejected, rejection::explain(exam, &rejected, pin.is_some(), &mut finding)));
+    }
+    finding.pods = pinned.iter().chain(&rejected).map(|pod| Arc::clone(pod)).collect();
+    finding.pods.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));
+    finding.severity = match impact::severity(exam, &finding.pods) {
+        _ if sentences.is_empty()
+            || (sentences.len() == 1 && !rejected.is_empty() && rejection::is_made_good(exam, &rejected)) =>
+        {
+            Severity::Info
+        }
+        _ if finding.pods.is_empty() && !exam.pods.iter().any(|pod| pod.is_healthy()) => Severity::Critical,
+        severity => severity,
+    };
+    if let Some(pin) = pin.as_ref().filter(|_| sentences.is_empty()) {
+        // An operator that gives each node its own pod has no use for failover.
+        pin.pods
+            .iter()
+            .find(|pod| impact::is_long_running(pod) && placer_of(exam.model, pod).by != PlacedBy::Operator)?;
+        let sentence = text!(
+            "Its nodeName ties it to node {}, so it cannot move if that node fails or is drained.",
+            node(pin.node)
+        );
+        sentences.push((Cause::NoFailover, sentence));
+    }
+    if let Some(placer) = pinned.first().or(rejected.first()).map(|pod| placer_of(exam.model, pod)) {
+        finding.note(placer.basis, placer.evidence);
+    }
+    finding.causes = sentences.iter().map(|(cause, _)| *cause).collect();
+    finding.summary = joined(sentences.into_iter().map(|(_, sentence)| sentence), " ");
+    Some(finding)
+}
+
+fn trouble(exam: &Exam, pin: &Pin, finding: &mut Finding) -> Option<(Cause, Text)> {
+    let model = exam.model;
+    let Some(target) = model.nodes.named(pin.node) else {
+        model.proves_absent(Kind::Node, &Key::cluster(pin.node)).then_some(())?;
+        finding.note(Basis::Computed, text!("No scheduler checks a nodeName. Kubernetes deletes such a pod after about 40s, and its owner makes another."));
+        let names = model.nodes.iter().map(|it| it.meta.name());
+        let similar = list(names.filter(|name| strsim::damerau_levenshtein(name, pin.node) <= 2), 3);
+        let hint = (!similar.is_empty()).then(|| of_nodes(text!(" Nodes with a similar name: {}.", similar), ""));
+        return Some((Cause::NodeMissing, text!("Its nodeName is {}, and no such node exists.{}", pin.node, hint)));
+    };
+    if target.is_down() {
+        finding.follows_from(Symptom::NodeDown, &ObjectRef::node(pin.node));
+        finding.since =
+            finding.since.max(target.ready_condition().and_then(|ready| ready.since).unwrap_or(finding.since));
+        return Some((
+            Cause::NodeDown,
+            text!(
+                "Its nodeName ties it to node {}, which is down, and any replacement goes there too.",
+                node(pin.node)
+            ),
+        ));
+    }
+    let waiting = pin.pods.iter().filter(|pod| pod.status.phase == Phase::Pending);
+    let mut claims = waiting
+        .flat_map(|pod| pod.claims().filter_map(|(_, name)| model.claims.get(&Key::new(pod.meta.namespace(), &name))));
+    let never_binds = claims.find(|claim| {
+        let waits_for_scheduler =
+            model.storage_classes.named(claim.class()).is_some_and(|class| class.spec.waits_for_consumer());
+        waits_for_scheduler
+            && claim.spec.volume_name.is_empty()
+            && !claim.meta.annotations.has(annotation::SELECTED_NODE)
+    })?;
+    let sentence = text!(
+        "Its claim {} will never bind: class {} waits for the scheduler to pick a node, and a nodeName skips the scheduler.",
+        never_binds.meta.name(),
+        never_binds.class()
+    );
+    Some((Cause::VolumeUnbound, sentence))
+}

@@ -1,0 +1,94 @@
+//! Pods that a kubelet would not admit.
+
+use std::sync::Arc;
+
+use holdup_api::Basis;
+use holdup_model::{Kind, Phase, Pod};
+
+use crate::{
+    Finding, Text,
+    engine::Exam,
+    text::{amount, amount_of, list, node, of_nodes, quoted},
+};
+
+/// How long a rejection that has been made good stays on record.
+const RECORD_SECONDS: i64 = 3600;
+
+pub fn is_rejected(pod: &Pod) -> bool {
+    const REASONS: [&str; 5] =
+        ["NodeAffinity", "NodePorts", "TaintToleration", "UnexpectedAdmissionError", "TopologyAffinityError"];
+    let reason = pod.status.reason();
+    let met_a_condition = reason == "Evicted" && pod.status.message().contains("The node had condition");
+    pod.status.phase == Phase::Failed && (reason.starts_with("OutOf") || REASONS.contains(&reason) || met_a_condition)
+}
+
+/// The rejections that still matter, oldest first. Failed pods stay until there are thousands.
+pub fn rejected<'a>(exam: &Exam<'a>) -> Vec<&'a Arc<Pod>> {
+    let mut rejected: Vec<_> =
+        exam.pods.iter().copied().filter(|pod| is_rejected(pod) && !pod.meta.is_terminating()).collect();
+    rejected.sort_by_key(|pod| pod.meta.created);
+    let is_recent =
+        || rejected.last().and_then(|pod| pod.meta.created).is_some_and(|at| exam.is_before(at.plus(RECORD_SECONDS)));
+    if !rejected.is_empty() && is_made_good(exam, &rejected) && !is_recent() {
+        rejected.clear();
+    }
+    rejected
+}
+
+/// Whether the owner has all the pods it wants, or has made later ones that were not rejected.
+pub fn is_made_good(exam: &Exam, rejected: &[&Arc<Pod>]) -> bool {
+    let Some(latest) = rejected.last().filter(|pod| pod.meta.owner.is_some()) else { return false };
+    // In a storm, the pod that was just made has not been looked at by its kubelet yet.
+    let is_admitted = |pod: &&&Arc<Pod>| {
+        pod.status.phase != Phase::Failed && (pod.node.is_empty() || !pod.status.containers.is_empty())
+    };
+    let admitted = || exam.pods.iter().filter(is_admitted);
+    match exam.model.workload_of(latest) {
+        Some(workload) if !matches!(workload.kind, Kind::DaemonSet | Kind::Job | Kind::CronJob) => {
+            admitted().count() >= workload.replicas()
+        }
+        _ => admitted().any(|pod| pod.meta.created >= latest.meta.created),
+    }
+}
+
+pub fn explain(exam: &Exam, rejected: &[&Arc<Pod>], is_pinned: bool, finding: &mut Finding) -> Text {
+    let Some(latest) = rejected.last() else { return Text::default() };
+    let why = match latest.status.reason() {
+        "NodeAffinity" => text!("the node does not match its nodeSelector or affinity"),
+        "NodePorts" => text!("a host port is taken"),
+        "TaintToleration" => text!("the node has a NoExecute taint that it does not tolerate"),
+        reason => match reason.strip_prefix("OutOf") {
+            Some(resource) => {
+                text!("the node has too little {} free{}", resource, shortage(resource, latest.status.message()))
+            }
+            None => quoted(latest.status.message()),
+        },
+    };
+    if latest.status.reason() == "OutOfmemory" {
+        finding.note(Basis::Computed, text!("OutOfmemory is a refusal to start the pod. Nothing was OOM-killed."));
+    }
+    let at = node(&latest.node);
+    if is_pinned {
+        return text!(
+            "The kubelet of {} rejects it: {}. Its nodeName skips the scheduler, which would have checked.",
+            at,
+            why
+        );
+    }
+    let statics = list(exam.model.pods.on_node(&latest.node).filter(|pod| pod.is_static()), 3);
+    let suspect = match statics.is_empty() {
+        true => text!("The node may have had a pod that the scheduler did not know of yet, or have changed since."),
+        false => text!("A static pod holds its room before the scheduler knows of it, and this node has {}.", statics),
+    };
+    finding.note(Basis::Unknown, suspect);
+    text!("It was scheduled to {}, but the kubelet there rejected it: {}.", at, why)
+}
+
+/// From "Node didn't have enough resource: cpu, requested: 64000, used: 100, capacity: 2000".
+fn shortage(resource: &str, message: &str) -> Option<Text> {
+    let number =
+        |label: &str| message.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse::<i64>().ok();
+    let [asked, used, capacity] = [number("requested: ")?, number("used: ")?, number("capacity: ")?];
+    let room = text!(", and {} of {} is free", amount(resource, (capacity - used).max(0)), amount(resource, capacity));
+    Some(text!(" (it asks for {}{})", amount_of(resource, asked), of_nodes(room, "")))
+}

@@ -1,0 +1,120 @@
+//! Next steps that cannot be simulated.
+
+use holdup_api::Cause;
+use holdup_model::{DEFAULT_SCHEDULER, Key, Kind, ObjectRef, Str};
+use holdup_scheduling::{Blocker, Obstacle};
+
+use crate::{
+    Finding, Fix,
+    fix::Step,
+    symptom::unschedulable::{Case, autoscaler},
+    text::{ToText, node},
+};
+
+/// `is_stuck` says that no fix was found.
+pub fn advice(case: &Case, finding: &Finding, is_stuck: bool) -> Vec<Fix> {
+    let mut steps: Vec<_> =
+        case.filters.obstacles.iter().take(3).map(|obstacle| for_obstacle(case, obstacle)).collect();
+    let is_growing = case
+        .exam
+        .model
+        .events_of(case.pod)
+        .filter_map(autoscaler::reporter)
+        .next_back()
+        .is_some_and(|(_, is_adding)| is_adding);
+    if finding.severity == holdup_api::Severity::Info && steps.is_empty() {
+        steps.push(Fix::advice(match is_growing || case.pod.status.nominated_node().is_some() {
+            true => text!("Wait: room is being made for it."),
+            false => text!("Nothing, if it is meant to wait."),
+        }));
+    }
+    let failing = case.nearest().iter().flat_map(|group| &group.nodes).find(|node| node.is_down());
+    steps
+        .extend(failing.map(|down| Fix::advice(text!("Repair node {}, which would take it.", node(down.meta.name())))));
+    if finding.has(Cause::NoScheduler) {
+        let name = case.pod.spec.scheduler();
+        steps.push(Fix::advice(if name == DEFAULT_SCHEDULER {
+            text!("Check that kube-scheduler is running.")
+        } else {
+            text!("Start the scheduler {}.", name)
+        }));
+    }
+    if finding.has(Cause::NoNodes) {
+        steps.push(Fix::advice(text!("Add a node, or find out why none has joined.")));
+    }
+    if is_stuck && steps.is_empty() {
+        steps.push(
+            case.nearest_blockers().next().map_or_else(|| describe_pod(case), |blocker| for_blocker(case, blocker)),
+        );
+    }
+    steps
+}
+
+fn describe_pod(case: &Case) -> Fix {
+    Fix::advice(text!("Read the scheduler's latest message among the pod's Events."))
+        .run(Step::on("describe", &case.pod.to_ref()))
+}
+
+fn describe(case: &Case, kind: Kind, name: &Str, summary: crate::Text) -> Fix {
+    Fix::advice(summary).run(Step::on("describe", &ObjectRef::new(kind, &Key::new(case.pod.meta.namespace(), name))))
+}
+
+fn for_obstacle(case: &Case, obstacle: &Obstacle) -> Fix {
+    let claim_step = |claim, summary| describe(case, Kind::PersistentVolumeClaim, claim, summary);
+    match obstacle {
+        Obstacle::Gated => Fix::advice(text!(
+            "Ask the controller that set the gate, such as a job queue, why it has not admitted the pod."
+        )),
+        Obstacle::ClaimMissing { claim } => {
+            let names = case.scenario.model.claims.in_namespace(case.pod.meta.namespace()).map(|it| it.meta.name());
+            let similar = names
+                .filter(|name| strsim::damerau_levenshtein(name, claim) <= 2)
+                .map(|name| text!(" (there is one named {})", name))
+                .next();
+            Fix::advice(text!("Create the claim {}, or correct its name in the template{}.", claim, similar))
+        }
+        Obstacle::EphemeralClaimMissing { .. } => describe_pod(case),
+        Obstacle::EphemeralClaimForeign { claim } => {
+            claim_step(claim, text!("Rename the volume, or delete claim {} if its data is not needed.", claim))
+        }
+        Obstacle::ClaimDeleting { claim } => {
+            claim_step(claim, text!("Let the deletion of claim {} finish, then create it again.", claim))
+        }
+        Obstacle::ClaimLost { claim } | Obstacle::VolumeMissing { claim, .. } => claim_step(
+            claim,
+            text!("Restore the PersistentVolume of claim {}, or replace the claim if its data is gone.", claim),
+        ),
+        Obstacle::ClaimUnbound { claim } => claim_step(
+            claim,
+            text!("Give claim {} a volume or a working storage class; its Events say what was tried.", claim),
+        ),
+        Obstacle::ResourceClaimMissing { claim } | Obstacle::ResourceClaimDeleting { claim } => {
+            Fix::advice(text!("Create the ResourceClaim {}, or the template that it is made from.", claim))
+        }
+    }
+}
+
+fn for_blocker(case: &Case, blocker: &Blocker) -> Fix {
+    Fix::advice(match blocker {
+        Blocker::ClaimInUse { holder, .. } | Blocker::DiskInUse { holder, .. } => {
+            text!("Stop {} first, or give each pod a volume of its own.", holder)
+        }
+        Blocker::NoVolume { claim, .. } => text!("Provide a volume for claim {} where the pod can run.", claim),
+        Blocker::VolumeAffinity { .. } | Blocker::VolumeZone { .. } => {
+            text!("Add a node where the volume is, or move the data to a new volume.")
+        }
+        Blocker::Insufficient { resource, allocatable: 0, .. } => {
+            text!(
+                "Add a node that has {}, or check that its device plugin runs on the nodes that should have it.",
+                resource
+            )
+        }
+        Blocker::Insufficient { asked, allocatable, .. } if asked > allocatable => text!("Add a larger kind of node."),
+        Blocker::Taint(taint) if taint.is_transient() => {
+            text!("Wait for the node to recover or be replaced. Do not tolerate its taint.")
+        }
+        Blocker::NotNamed => text!("Correct the node's name in the pod's affinity."),
+        _ if blocker.yields_to_preemption() => "Free room on the nearest nodes, or add a node.".to_text(),
+        _ => text!("Add a node that meets the pod's rules; no small change to {} is enough.", case.exam.subject),
+    })
+}

@@ -1,0 +1,111 @@
+//! Fixes for a pod without a node, found by trying them.
+
+mod advice;
+mod capacity;
+mod relax;
+mod requests;
+
+use holdup_scheduling::{Scenario, Trial};
+
+use super::{Case, scheduler, waiting_pods};
+use crate::{
+    Finding, Fix,
+    engine::Exam,
+    fix::{
+        delivery::Patient,
+        edit::{Edit, Relax},
+        plan::{Change, Plan},
+    },
+};
+
+const MOST_FIXES: usize = 6;
+
+/// The plans that worked, as they are found.
+pub struct Search<'a> {
+    pub case: &'a Case<'a>,
+    pub patient: &'a Patient<'a>,
+    found: Vec<(Plan, Fix)>,
+}
+
+pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
+    let Some(lead) = waiting_pods(exam).into_iter().next() else { return Vec::new() };
+    let scenario = Scenario::new(exam.model);
+    let (case, patient) = (Case::new(exam, &scenario, lead), Patient::of_pod(exam.model, lead));
+    let mut search = Search { case: &case, patient: &patient, found: Vec::new() };
+    if case.filters.obstacles.is_empty() {
+        relax::search(&mut search);
+        capacity::search(&mut search);
+    }
+    search.found.sort_by_key(|(plan, fix)| (!fix.verified, danger(plan, &lead.spec), plan.changes.len()));
+    let mut fixes: Vec<_> = search.found.into_iter().map(|(_, fix)| fix).take(MOST_FIXES).collect();
+
+    // The trial covers one workload's pods, and an operator's finding can span several workloads.
+    let covers_all = finding.pods.iter().all(|pod| patient.pods.iter().any(|own| own.meta.key == pod.meta.key));
+    if !covers_all || !scheduler::is_reproduced(&case) {
+        fixes.iter_mut().for_each(|fix| fix.verified = false);
+    }
+    let advice = advice::advice(&case, finding, fixes.is_empty());
+    if finding.severity == holdup_api::Severity::Info { [advice, fixes].concat() } else { [fixes, advice].concat() }
+}
+
+impl<'a> Search<'a> {
+    /// Whether a plan that was found already does the job with some of these changes.
+    pub fn is_covered(&self, plan: &Plan) -> bool {
+        self.found.iter().any(|(known, _)| {
+            known.changes.iter().all(|change| plan.changes.contains(change)) && !known.changes.is_empty()
+        })
+    }
+
+    /// Keeps the plan if it works, at whatever rollout pace it needs.
+    pub fn attempt(&mut self, plan: Plan) -> bool {
+        if self.is_covered(&plan) {
+            return true;
+        }
+        self.is_writable(&plan)
+            && plan.try_at_any_pace(self.patient).is_some_and(|(plan, trial)| self.keep(plan, &trial, |fix| fix))
+    }
+
+    /// Far cheaper to check than a trial.
+    pub fn is_writable(&self, plan: &Plan) -> bool {
+        self.patient.deliver(&plan.edits(), None).is_some()
+    }
+
+    pub fn keep(&mut self, plan: Plan, trial: &Trial, finish: impl FnOnce(Fix) -> Fix) -> bool {
+        // A toleration must not send the pod to the control plane, even by way of a taint that other nodes share.
+        let tolerates = plan.edits().iter().any(|edit| matches!(edit, Edit::Tolerate(_)));
+        let on_control_plane =
+            trial.landed.iter().any(|pod| trial.scenario.node(&pod.node).is_some_and(|it| it.is_control_plane()));
+        let pace_is_enough = plan.unavailable.is_some() && self.found.iter().any(|(known, _)| known.changes.is_empty());
+        if plan == Plan::default() || pace_is_enough || (tolerates && on_control_plane) {
+            return false;
+        }
+        plan.to_fix(self.patient, trial).map(|fix| self.found.push((plan, finish(fix)))).is_some()
+    }
+}
+
+/// Orders plans from safest to riskiest.
+fn danger(plan: &Plan, spec: &holdup_model::PodSpec) -> u8 {
+    let is_deep = |container: &Option<holdup_model::Str>, resource: &str, amount: i64| {
+        let own = container.as_ref().and_then(|name| spec.container(name)).map_or(&spec.resources, |it| &it.resources);
+        own.requests.amount(resource) > Some(amount.saturating_mul(2))
+    };
+    let of_change = |change: &Change| match change {
+        Change::Recreate | Change::Edit(Edit::Spread { how: Relax::HonorTaints | Relax::HonorAffinity, .. }) => 0,
+        Change::Edit(
+            Edit::NodeSelector { with: Some(_), .. }
+            | Edit::NodeAffinity { with: Some(_), .. }
+            | Edit::DefaultScheduler,
+        ) => 1,
+        Change::Uncordon(_) => 3,
+        Change::AddNodes { .. } => 6,
+        Change::Edit(Edit::Request { container, resource, amount }) if is_deep(container, resource, *amount) => 10,
+        Change::Edit(Edit::Request { resource, .. }) if resource == holdup_model::CPU => 4,
+        Change::Move(_) | Change::Edit(Edit::NodeSelector { .. } | Edit::NodeAffinity { .. }) => 5,
+        Change::LabelNode { .. } | Change::Edit(Edit::Tolerate(_) | Edit::Request { .. }) => 7,
+        Change::Edit(Edit::PriorityClass { .. }) | Change::CreatePriorityClass { .. } => 20,
+        Change::EditOther(..) => 9,
+        Change::Edit(_) => 8,
+    };
+    plan.changes.iter().map(of_change).max().unwrap_or(0)
+        + plan.unavailable.map_or(0, |unavailable| 1 + unavailable.min(3) as u8)
+}

@@ -1,0 +1,86 @@
+use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
+
+use holdup_model::{IntOrPercent, Pod, Workload};
+
+use super::{Rollout, Stall};
+use crate::{Trial, offspring};
+
+/// How many pods above the replica count may exist, and how many below it may be unavailable.
+fn pace(workload: &Workload, replicas: usize) -> (usize, usize) {
+    let strategy = workload.strategy();
+    if strategy.kind == "Recreate" {
+        return (0, usize::MAX);
+    }
+    let (total, quarter) = (replicas as i64, IntOrPercent::Percent(25));
+    let surge = strategy.rolling_update.max_surge.unwrap_or(quarter).rounded_up(total).max(0) as usize;
+    let unavailable = strategy.rolling_update.max_unavailable.unwrap_or(quarter).rounded_down(total).max(0) as usize;
+    (surge, if surge == 0 { unavailable.max(1) } else { unavailable })
+}
+
+pub(super) fn roll(rollout: &Rollout, workload: &Workload, trial: &mut Trial) -> Result<(), Stall> {
+    let replicas = rollout.wanted(workload);
+    let (surge, unavailable) = rollout.unavailable.map_or(pace(workload, replicas), |unavailable| (0, unavailable));
+    let least_available = replicas.saturating_sub(unavailable);
+    let (kept, mut old): (Vec<_>, Vec<_>) =
+        rollout.pods.iter().cloned().partition(|pod| rollout.is_kept(trial, workload, pod));
+    // The last is the next to be deleted: a pod without a node, then an unready one, then either end of a tie.
+    old.sort_by_key(|pod| (pod.node.is_empty(), !pod.status.ready, Reverse(pod.meta.created)));
+    if trial.is_contrary {
+        let ready = old.partition_point(|pod| pod.status.ready);
+        old[..ready].reverse();
+    }
+    let mut waiting: VecDeque<Pod> = kept.iter().filter(|pod| pod.node.is_empty()).map(|pod| Pod::clone(pod)).collect();
+    let mut new_count = kept.len();
+    let mut new_ready = kept.iter().filter(|pod| pod.status.ready).count();
+    let pattern = rollout.any_new_pod(trial, workload, 0)?;
+    if unavailable >= replicas {
+        old.drain(..).for_each(|pod| trial.delete(&pod));
+    }
+
+    loop {
+        let before = (new_count, new_ready, old.len());
+        let mut refusal = None;
+        while new_count < replicas && new_count + old.len() < replicas + surge && refusal.is_none() {
+            let name = format!("{}+{new_count}", workload.meta.name());
+            match trial.create(Pod { node: pattern.node.clone(), ..offspring::twin(&pattern, &name) }, Some(workload)) {
+                Ok(pod) => {
+                    waiting.push_back(pod);
+                    new_count += 1;
+                }
+                Err(why) => refusal = Some(why),
+            }
+        }
+        // Old pods that are still waiting compete for whatever room was freed.
+        if trial.is_contrary && old.len() < rollout.pods.len() {
+            retry_old(&mut old, trial);
+        }
+        while waiting.front().is_some_and(|pod| trial.schedule(pod).is_some()) {
+            waiting.pop_front();
+            new_ready += 1;
+        }
+        if waiting.is_empty() && new_count >= replicas {
+            old.iter().for_each(|pod| trial.delete(pod));
+            return Ok(());
+        }
+
+        let mut removable = (old.len() + new_ready).saturating_sub(least_available);
+        let mut available = new_ready + old.iter().filter(|pod| pod.status.ready).count();
+        while let Some(pod) = old.pop_if(|pod| removable > 0 && (!pod.status.ready || available > least_available)) {
+            removable -= 1;
+            available -= usize::from(pod.status.ready);
+            trial.delete(&pod);
+        }
+        if before == (new_count, new_ready, old.len()) {
+            return Err(refusal.filter(|_| waiting.is_empty()).map_or(Stall::NoRoom, Stall::Refused));
+        }
+    }
+}
+
+fn retry_old(old: &mut [Arc<Pod>], trial: &mut Trial) {
+    let (spare, may_preempt) = (trial.spare.take(), std::mem::take(&mut trial.may_preempt));
+    for pod in old.iter_mut().filter(|pod| pod.node.is_empty()) {
+        let Some(bound) = trial.schedule(pod) else { break };
+        *pod = bound;
+    }
+    (trial.spare, trial.may_preempt) = (spare, may_preempt);
+}

@@ -1,0 +1,118 @@
+//! What a workload's controller does next, played out until it has all its pods or can go no further.
+
+mod daemon_set;
+mod deployment;
+mod stateful_set;
+
+use std::sync::Arc;
+
+use holdup_model::{Kind, Pod, PodSpec, Workload};
+
+use crate::{Trial, admission::Refusal, offspring};
+
+/// More pods than this are not played out.
+pub const MOST_PODS: usize = 5000;
+
+#[derive(Clone)]
+pub struct Rollout<'a> {
+    /// `None` for pods that no built-in workload makes.
+    pub workload: Option<&'a Workload>,
+    /// Its pods, less those that have finished or are being deleted.
+    pub pods: Vec<Arc<Pod>>,
+    /// A change to the template. It makes every present pod an old one.
+    pub change: Option<&'a dyn Fn(&mut PodSpec)>,
+    /// Whether new pods come from the template even though a present pod looks current.
+    pub is_template_new: bool,
+    /// In place of the workload's own strategy: no surge, and this many pods unavailable.
+    pub unavailable: Option<usize>,
+    /// In place of the workload's own count.
+    pub replicas: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stall {
+    /// A new pod has no node, and the controller will remove no more old ones.
+    NoRoom,
+    Refused(Refusal),
+    /// The change does not reach the pods, or there are too many to play out.
+    OutOfReach,
+}
+
+impl<'a> Rollout<'a> {
+    pub fn new<'p>(workload: Option<&'a Workload>, pods: impl IntoIterator<Item = &'p Arc<Pod>>) -> Self {
+        let pods = pods.into_iter().filter(|pod| pod.is_active()).cloned().collect();
+        Self { workload, pods, change: None, is_template_new: false, unavailable: None, replicas: None }
+    }
+
+    pub fn run(&self, trial: &mut Trial) -> Result<(), Stall> {
+        let Some(workload) = self.workload else { return self.replace_waiting(trial) };
+        if self.wanted(workload).max(self.pods.len()) > MOST_PODS {
+            return Err(Stall::OutOfReach);
+        }
+        match workload.kind {
+            Kind::Deployment => deployment::roll(self, workload, trial),
+            Kind::StatefulSet => stateful_set::roll(self, workload, trial),
+            Kind::DaemonSet => daemon_set::roll(self, workload, trial),
+            Kind::ReplicaSet | Kind::ReplicationController => {
+                self.replace_waiting(trial)?;
+                (self.pods.len()..self.wanted(workload))
+                    .try_for_each(|index| self.add(trial, self.any_new_pod(trial, workload, index)?))
+            }
+            _ => self.replace_waiting(trial),
+        }
+    }
+
+    fn wanted(&self, workload: &Workload) -> usize {
+        self.replicas.unwrap_or(workload.replicas())
+    }
+
+    /// For owners that roll nothing out: the stuck pods are deleted and made again, or else are simply tried again.
+    fn replace_waiting(&self, trial: &mut Trial) -> Result<(), Stall> {
+        let stuck = self.pods.iter().filter(|pod| pod.status.phase == holdup_model::Phase::Pending);
+        if self.change.is_none() {
+            return stuck
+                .filter(|pod| pod.node.is_empty())
+                .try_for_each(|pod| trial.schedule(pod).map(drop).ok_or(Stall::NoRoom));
+        }
+        stuck.clone().for_each(|pod| trial.delete(pod));
+        stuck.into_iter().try_for_each(|pod| self.add(trial, self.revised(offspring::twin(pod, pod.meta.name()))))
+    }
+
+    fn add(&self, trial: &mut Trial, pod: Pod) -> Result<(), Stall> {
+        let pod = trial.create(pod, self.workload).map_err(Stall::Refused)?;
+        trial.schedule(&pod).map(drop).ok_or(Stall::NoRoom)
+    }
+
+    fn is_current(&self, trial: &Trial, workload: &Workload, pod: &Pod) -> bool {
+        !self.is_template_new && offspring::is_current(trial.scenario.model, workload, pod)
+    }
+
+    /// Whether the pod stays as it is.
+    fn is_kept(&self, trial: &Trial, workload: &Workload, pod: &Pod) -> bool {
+        self.change.is_none() && self.is_current(trial, workload, pod)
+    }
+
+    /// A present pod shows what webhooks add, so it is a better guide than the template.
+    fn new_pod(&self, trial: &Trial, workload: &Workload, like: Option<&Pod>, name: &str) -> Result<Pod, Stall> {
+        let pod = match like.filter(|pod| self.is_current(trial, workload, pod)) {
+            Some(like) => Pod { node: workload.spec.template.spec.node_name.clone(), ..offspring::twin(like, name) },
+            None => offspring::from_template(trial.scenario.model, workload, name).map_err(Stall::Refused)?,
+        };
+        Ok(self.revised(pod))
+    }
+
+    fn any_new_pod(&self, trial: &Trial, workload: &Workload, index: usize) -> Result<Pod, Stall> {
+        let like = self.pods.iter().find(|pod| self.is_current(trial, workload, pod));
+        self.new_pod(trial, workload, like.map(Arc::as_ref), &format!("{}+{index}", workload.meta.name()))
+    }
+
+    fn revised(&self, mut pod: Pod) -> Pod {
+        if let Some(change) = self.change {
+            // The change sees the pin as a template has it, so that it can remove it.
+            Arc::make_mut(&mut pod.spec).node_name = std::mem::take(&mut pod.node);
+            offspring::revise(&mut pod, change);
+            pod.node = std::mem::take(&mut Arc::make_mut(&mut pod.spec).node_name);
+        }
+        pod
+    }
+}

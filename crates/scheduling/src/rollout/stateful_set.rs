@@ -1,0 +1,44 @@
+use std::sync::Arc;
+
+use holdup_model::{Phase, Pod, Workload};
+
+use super::{Rollout, Stall};
+use crate::Trial;
+
+/// Each pod is deleted before its successor is made, under the same name and with the same claims.
+pub(super) fn roll(rollout: &Rollout, workload: &Workload, trial: &mut Trial) -> Result<(), Stall> {
+    let strategy = workload.strategy();
+    let ordinal = |pod: &Pod| pod.meta.name().rsplit('-').next().and_then(|it| it.parse::<i32>().ok()).unwrap_or(0);
+    let is_held_back = |pod: &Pod| ordinal(pod) < strategy.rolling_update.partition.unwrap_or(0);
+    let replace = |pod: &Arc<Pod>, trial: &mut Trial| {
+        trial.delete(pod);
+        rollout.add(trial, rollout.new_pod(trial, workload, Some(pod), pod.meta.name())?)
+    };
+    let mut pods: Vec<_> = rollout.pods.iter().collect();
+    pods.sort_by_key(|pod| ordinal(pod));
+    let (stuck, running): (Vec<_>, Vec<_>) = pods.into_iter().partition(|pod| pod.status.phase == Phase::Pending);
+
+    for pod in stuck {
+        if rollout.change.is_some() && is_held_back(pod) {
+            return Err(Stall::OutOfReach);
+        } else if rollout.change.is_some() || (rollout.is_template_new && !is_held_back(pod)) {
+            replace(pod, trial)?;
+        } else if pod.node.is_empty() {
+            trial.schedule(pod).ok_or(Stall::NoRoom)?;
+        }
+    }
+    // Under OrderedReady, the pods after a stuck one have not been made yet.
+    let names = (0..).map(|ordinal| format!("{}-{ordinal}", workload.meta.name()));
+    let absent = names.filter(|name| rollout.pods.iter().all(|pod| pod.meta.name() != name.as_str()));
+    for name in absent.take(rollout.wanted(workload).saturating_sub(rollout.pods.len())) {
+        let has_own_claims = !workload.spec.volume_claim_templates.is_empty();
+        let like = rollout.pods.iter().find(|pod| !has_own_claims && rollout.is_current(trial, workload, pod));
+        rollout.add(trial, rollout.new_pod(trial, workload, like.map(Arc::as_ref), &name)?)?;
+    }
+    for pod in running.into_iter().rev().filter(|pod| strategy.kind != "OnDelete" && !is_held_back(pod)) {
+        if !rollout.is_kept(trial, workload, pod) {
+            replace(pod, trial)?;
+        }
+    }
+    Ok(())
+}
