@@ -10,6 +10,8 @@ const EXAMPLES: &str = "\
 Examples:
   holdup -A                      what is stuck, in every namespace
   holdup -n shop deploy/web      one object, in depth
+  holdup drain node-1            would this drain finish?
+  holdup fit -f web.yaml         would this workload be scheduled?
   kubectl get pods,nodes,pdb,deploy,rs,events -A -o json | holdup --from -
 
 Exit status: 0 if it ran, 1 if the command's test failed (see --fail-on), 2 if it could not run.";
@@ -28,6 +30,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Say whether a drain would finish, without touching anything. Exits with 1 if it is blocked
+    Drain(command::drain::Options),
     /// Say whether a manifest's workloads would be scheduled. Exits with 1 unless they would
     Fit(command::fit::Options),
     /// Say who put each pod on its node

@@ -27,7 +27,7 @@ pub fn arguments(subject: &Subject) -> String {
 pub fn in_brief(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
     opening(page, finding, report, scope);
     if let Some(fix) = finding.fixes.first() {
-        self::fix(page, "Fix: ", fix);
+        self::fix(page, "Fix: ", fix, true);
     }
 }
 
@@ -58,6 +58,7 @@ fn opening(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
     };
     let age = finding.since.as_ref().map(|since| report.observed_at.0.as_second() - since.0.as_second());
     let age = age
+        .filter(|seconds| *seconds > 0)
         .map(|seconds| format!(", {}", duration(if seconds > 600 { seconds / 60 * 60 } else { seconds })))
         .unwrap_or_default();
     let severity = loud(colour, finding.severity);
@@ -116,14 +117,14 @@ pub fn fixes(page: &mut Page, fixes: &[Fix]) {
         });
         for entry in alike {
             number += 1;
-            fix(page, &format!("{number}. "), entry);
+            fix(page, &format!("{number}. "), entry, false);
         }
     }
 }
 
-fn fix(page: &mut Page, lead: &str, fix: &Fix) {
+/// `is_alone` says that no heading has told whether it is verified.
+pub fn fix(page: &mut Page, lead: &str, fix: &Fix, is_alone: bool) {
     let indent = " ".repeat(lead.len());
-    let is_alone = !lead.starts_with(|c: char| c.is_ascii_digit());
     page.hanging(lead, &format!("{}{}", fix.summary, if is_alone && !fix.verified { " (not verified)" } else { "" }));
     if let Some(risk) = &fix.risk {
         page.hanging(&indent, &format!("Risk: {risk}"));

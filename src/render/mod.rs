@@ -1,5 +1,6 @@
 //! Results, as text for people or as data.
 
+mod drain;
 mod finding;
 mod fit;
 mod page;
@@ -8,6 +9,7 @@ mod report;
 
 use std::io::{self, Write};
 
+pub use drain::drain;
 pub use fit::fit;
 pub use page::Page;
 pub use placement::placements;

@@ -10,6 +10,7 @@
 mod words;
 
 mod diagnosis;
+mod drain;
 mod finding;
 mod fit;
 mod placement;
@@ -19,6 +20,7 @@ mod timeline;
 mod vocabulary;
 
 pub use diagnosis::*;
+pub use drain::*;
 pub use finding::*;
 pub use fit::*;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{API_VERSION, Finding, Fit, Gap, Placement, Subject, Symptom, Time};
+use crate::{API_VERSION, Drain, Finding, Fit, Gap, Placement, Subject, Symptom, Time};
 
 /// What `holdup -o json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +26,9 @@ pub struct Report {
     /// How many findings an ignore annotation hides.
     #[serde(default, skip_serializing_if = "crate::is_zero")]
     pub ignored: u32,
+    /// From `holdup drain`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drain: Option<Drain>,
     /// From `holdup fit`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fit: Option<Fit>,
@@ -45,6 +48,7 @@ impl Report {
             findings: Vec::new(),
             settling: Vec::new(),
             ignored: 0,
+            drain: None,
             fit: None,
             placements: None,
         }

@@ -25,6 +25,8 @@ pub struct Finding {
     pub caused_by: Vec<String>,
     /// Kinds that were needed, and not read.
     pub unread: Vec<Kind>,
+    /// For a budget: how many nodes could not be drained because of it.
+    pub held_nodes: usize,
     pub scheduling: Option<Scheduling>,
     pub timeline: Option<Timeline>,
 }
@@ -57,6 +59,7 @@ impl Finding {
             evidence: Vec::new(),
             caused_by: Vec::new(),
             unread: Vec::new(),
+            held_nodes: 0,
             scheduling: None,
             timeline: None,
         }

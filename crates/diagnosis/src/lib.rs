@@ -7,6 +7,7 @@
 mod text;
 
 mod disruption;
+mod drain;
 mod engine;
 mod finding;
 mod fit;
@@ -15,6 +16,7 @@ mod placement;
 mod publish;
 mod symptom;
 
+pub use drain::{DrainRequest, DrainResult, drain};
 pub use engine::gaps_for;
 pub use engine::{
     Answer, History, IgnoreRule, Outcome, Reported, Resolution, Settings, SpecError, View, Want, diagnose,

@@ -29,7 +29,11 @@ impl Placer {
         let from_cursor = numbered.clone().skip(self.cursor).chain(numbered.take(self.cursor));
         let sample: Vec<_> = from_cursor.filter(|(_, node)| filters.fits(node)).take(SAMPLE).collect();
         self.cursor = sample.first()?.0;
-        sample.into_iter().map(|(_, node)| node).min_by_key(|node| fullness(scenario, node)).cloned()
+        sample
+            .into_iter()
+            .map(|(_, node)| node)
+            .min_by_key(|node| (node.spec.unschedulable, fullness(scenario, node)))
+            .cloned()
     }
 }
 

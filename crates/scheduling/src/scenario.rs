@@ -1,7 +1,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
-use holdup_model::{Claim, Key, Model, Node, NodeLoad, Pod, PodAffinityTerm, Selector, Str, Table};
+use holdup_model::{
+    Claim, Key, Model, NO_SCHEDULE, Node, NodeLoad, Pod, PodAffinityTerm, Selector, Str, Table, Taint, taint_key,
+};
 
 /// The model with changes laid over it. Cloning copies only the changes.
 #[derive(Clone)]
@@ -68,6 +70,14 @@ impl<'m> Scenario<'m> {
             change(&mut node);
             self.put_node(node);
         }
+    }
+
+    /// The node controller follows a cordon with a taint, which spread constraints can honour.
+    pub fn cordon(&mut self, name: &str) {
+        self.edit_node(name, |node| {
+            node.spec.unschedulable = true;
+            node.spec.taints.edit(|taints| taints.push(Taint::new(taint_key::UNSCHEDULABLE, NO_SCHEDULE)));
+        });
     }
 
     pub fn load(&self, node: &str) -> &NodeLoad {

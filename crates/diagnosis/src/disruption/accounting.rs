@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use holdup_model::{Budget, BudgetSpec, IntOrPercent, Kind, Model, ObjectRef, Pod, Time};
 
+use super::Amendment;
+
 /// How long a granted eviction counts against the budget while its pod is not yet seen terminating.
 const GRANT_SECONDS: i64 = 120;
 
@@ -79,6 +81,23 @@ impl<'a> Accounting<'a> {
             (None, Some(least)) => least.rounded_up(expected),
             (None, None) => 0,
         }
+    }
+
+    /// The counts once the amendment's scale-ups have run, with their new pods healthy.
+    #[must_use]
+    pub fn amended(mut self, spec: &BudgetSpec, amendment: &Amendment) -> Self {
+        for (owner, replicas) in &mut self.owners {
+            let added = amendment.replicas.get(owner).map_or(0, |wanted| *wanted as i64 - *replicas);
+            *replicas += added;
+            self.healthy += added;
+            self.expected += added;
+        }
+        Self { desired: Self::desired_for(spec, self.expected), ..self }
+    }
+
+    /// Whether a running pod that is not Ready can be evicted without using up the budget.
+    pub fn lets_unready_go(&self, budget: &Budget) -> bool {
+        budget.always_allows_unhealthy() || (self.healthy >= self.desired && self.desired > 0)
     }
 
     pub fn allowed(&self) -> i64 {

@@ -20,6 +20,7 @@ pub struct Step {
     is_ambiguous: bool,
     /// The run that reads this one's output.
     piped_to: Option<Box<Step>>,
+    output_file: Option<String>,
 }
 
 impl Step {
@@ -39,7 +40,14 @@ impl Step {
     /// `kubectl WORDS`. An empty namespace is left out.
     pub(crate) fn new(namespace: &Str, words: &str) -> Self {
         let arguments = words.split(' ').map(str::to_owned).collect();
-        Self { namespace: namespace.clone(), arguments, tells_of_nodes: false, is_ambiguous: false, piped_to: None }
+        Self {
+            namespace: namespace.clone(),
+            arguments,
+            tells_of_nodes: false,
+            is_ambiguous: false,
+            piped_to: None,
+            output_file: None,
+        }
     }
 
     pub(crate) fn merge_patch(object: &ObjectRef, patch: &Value) -> Self {
@@ -74,6 +82,11 @@ impl Step {
         self
     }
 
+    #[must_use]
+    pub(crate) fn saved_to(self, file: &str) -> Self {
+        Self { output_file: Some(file.to_owned()), ..self }
+    }
+
     pub(super) fn is_visible_to(&self, audience: Audience) -> bool {
         let Audience::Event { namespace, hide_nodes } = audience else { return true };
         (self.namespace.is_empty() || self.namespace == namespace) && !(hide_nodes && self.tells_of_nodes)
@@ -84,7 +97,8 @@ impl Step {
         let flags = kubectl.flags.iter().map(String::as_str);
         let words =
             ["kubectl"].into_iter().chain(flags).chain(namespace).chain(self.arguments.iter().map(String::as_str));
-        let line = words.map(shell_word).collect::<Vec<_>>().join(" ");
+        let redirect = self.output_file.as_ref().map(|file| format!("> {}", shell_word(file)));
+        let line = words.map(shell_word).chain(redirect).collect::<Vec<_>>().join(" ");
         (!self.is_ambiguous && printable(&line) == line).then_some(())?;
         match &self.piped_to {
             Some(next) => Some(format!("{line} | {}", next.render(kubectl)?)),

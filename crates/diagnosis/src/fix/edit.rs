@@ -6,7 +6,7 @@ use holdup_model::{
 };
 use serde_json::json;
 
-use super::patch::{Patch, Path, at};
+use super::patch::{Patch, Path, at, requirement_json};
 use crate::{
     Text,
     text::{node, of_nodes, quantity},
@@ -316,17 +316,13 @@ fn rewritten(affinity: &NodeSelector, rule: &Requirement, with: &Option<Requirem
 }
 
 fn affinity_json(affinity: &NodeSelector) -> serde_json::Value {
-    let rule = |it: &Requirement| {
-        let values: Vec<_> = it.values.iter().map(Str::as_str).collect();
-        json!({"key": it.key.as_str(), "operator": format!("{:?}", it.operator), "values": values})
-    };
     let term = |term: &NodeSelectorTerm| -> serde_json::Map<_, _> {
         let lists: [(&str, &List<Requirement>); 2] =
             [("matchExpressions", &term.match_expressions), ("matchFields", &term.match_fields)];
         lists
             .into_iter()
             .filter(|(_, rules)| !rules.is_empty())
-            .map(|(name, rules)| (name.to_owned(), rules.iter().map(rule).collect()))
+            .map(|(name, rules)| (name.to_owned(), rules.iter().map(requirement_json).collect()))
             .collect()
     };
     json!({"nodeSelectorTerms": affinity.terms.iter().map(term).collect::<Vec<_>>()})

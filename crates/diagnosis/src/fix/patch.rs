@@ -181,3 +181,11 @@ fn pointer(path: &[Segment]) -> String {
     };
     path.iter().map(token).collect()
 }
+
+pub fn requirement_json(rule: &holdup_model::Requirement) -> Value {
+    let mut written = json!({"key": rule.key.as_str(), "operator": format!("{:?}", rule.operator)});
+    if !rule.values.is_empty() {
+        written["values"] = rule.values.iter().map(Str::as_str).collect();
+    }
+    written
+}

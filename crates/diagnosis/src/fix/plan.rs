@@ -202,7 +202,7 @@ fn prepare(change: &Change, trial: &mut Trial) -> Result<(), Stall> {
         }
         Change::Move(pod) => {
             let home = trial.scenario.node(&pod.node).cloned().ok_or(Stall::OutOfReach)?;
-            trial.scenario.edit_node(&pod.node, |node| node.spec.unschedulable = true);
+            trial.scenario.cordon(&pod.node);
             trial.delete(pod);
             let replacement =
                 trial.create(offspring::twin(pod, &format!("{}+1", pod.meta.name())), None).map_err(Stall::Refused)?;

@@ -1,8 +1,9 @@
 //! One module for each symptom.
 
-mod budget_blocked;
+pub mod budget_blocked;
 mod crash_loop;
-mod impact;
+mod drain_blocked;
+pub mod impact;
 mod node_down;
 mod pinned;
 pub mod unschedulable;
@@ -24,8 +25,14 @@ pub struct Analyzer {
     pub ending: fn(&Model, &Finding, &[&Arc<Pod>]) -> Text,
 }
 
-pub const ANALYZERS: &[Analyzer] =
-    &[unschedulable::ANALYZER, pinned::ANALYZER, crash_loop::ANALYZER, budget_blocked::ANALYZER, node_down::ANALYZER];
+pub const ANALYZERS: &[Analyzer] = &[
+    unschedulable::ANALYZER,
+    pinned::ANALYZER,
+    crash_loop::ANALYZER,
+    budget_blocked::ANALYZER,
+    drain_blocked::ANALYZER,
+    node_down::ANALYZER,
+];
 
 pub fn analyzer(symptom: Symptom) -> Option<&'static Analyzer> {
     ANALYZERS.iter().find(|analyzer| analyzer.symptom == symptom)

@@ -7,15 +7,18 @@ mod shortfall;
 use std::collections::BTreeSet;
 
 use holdup_api::{Basis, Cause, Severity, Symptom};
-use holdup_model::{Budget, Kind, ObjectRef, Phase, Pod};
+use holdup_model::{Budget, Kind, ObjectRef, Pod};
 
-use self::shortfall::Shortfall;
+pub use self::{
+    fixes::{remedies, steady_counts},
+    shortfall::{Shortfall, is_recovering},
+};
 use super::Analyzer;
 use crate::{
     Finding, Text,
-    disruption::{Accounting, SyncFailure},
+    disruption::{Accounting, SyncFailure, is_guarded},
     engine::Exam,
-    text::{ToText, count, joined, list, quoted, verb},
+    text::{ToText, count, joined, list, node, quoted, verb},
 };
 
 pub const ANALYZER: Analyzer = Analyzer {
@@ -42,6 +45,7 @@ fn examine(exam: &Exam) -> Option<Finding> {
     let mut finding = Finding::new(Symptom::BudgetBlocked, exam.subject, since);
     finding.pods = counts.pods.iter().filter(|pod| pod.is_active()).map(|pod| (*pod).clone()).collect();
 
+    let is_refused = |pod: &Pod| super::impact::is_serving(exam, pod) || !counts.lets_unready_go(budget);
     let mut sentences = Vec::new();
     if let Some(sentence) = overlap(exam, &mut finding, budget, &guarded) {
         sentences.push((Cause::Overlap, sentence));
@@ -49,8 +53,7 @@ fn examine(exam: &Exam) -> Option<Finding> {
     if let Some(sentence) = uncomputable(exam, &mut finding, budget, &counts) {
         sentences.push((Cause::Uncomputable, sentence));
     } else if counts.allowed() == 0 {
-        let is_refused = |pod: &&Pod| pod.status.ready || !lets_unready_go(budget, &counts);
-        if guarded.iter().any(is_refused) {
+        if guarded.iter().any(|pod| is_refused(pod)) {
             sentences.extend(exhausted(&mut finding, budget, &counts, &shortfall));
         }
     } else if let Some(sentence) = stale(budget, &counts).filter(|_| counts.healthy == shortfall.serving) {
@@ -68,6 +71,13 @@ fn examine(exam: &Exam) -> Option<Finding> {
         _ => {}
     }
     finding.causes = causes;
+    let is_overlapped = finding.has(Cause::Overlap);
+    let held: BTreeSet<_> =
+        guarded.iter().filter(|pod| is_overlapped || is_refused(pod)).map(|pod| &pod.node).collect();
+    finding.held_nodes = held.len();
+    if !held.is_empty() {
+        finding.note(Basis::Computed, text!("It would hold up the drain of {}.", list(held.into_iter().map(node), 5)));
+    }
     finding.summary = joined(sentences.into_iter().map(|(_, sentence)| sentence), " ");
     if guards_only_a_primary(exam, budget, &counts) && finding.causes == [Cause::SingleReplica] {
         finding.severity = Severity::Info;
@@ -76,14 +86,6 @@ fn examine(exam: &Exam) -> Option<Finding> {
             .push(text!(" That looks by design: its operator made it, and has healthy replicas to switch over to."));
     }
     Some(finding)
-}
-
-pub fn is_guarded(pod: &Pod) -> bool {
-    pod.is_active() && pod.status.phase != Phase::Pending
-}
-
-fn lets_unready_go(budget: &Budget, counts: &Accounting) -> bool {
-    budget.always_allows_unhealthy() || (counts.healthy >= counts.desired && counts.desired > 0)
 }
 
 fn overlap(exam: &Exam, finding: &mut Finding, budget: &Budget, guarded: &[&Pod]) -> Option<Text> {

@@ -8,7 +8,7 @@ use holdup_model::{Budget, Kind, ObjectRef, Phase, Pod, Time};
 use super::arithmetic;
 use crate::{
     Finding, Text,
-    disruption::Accounting,
+    disruption::{Accounting, is_guarded},
     engine::Exam,
     finding::Patience,
     symptom::{crash_loop, impact},
@@ -18,12 +18,15 @@ use crate::{
 /// How long a pod may take to pull its images and start, or a rollout to make progress, before it counts as stuck.
 const STARTING_SECONDS: i64 = 600;
 
+/// How long a controller may take to create a missing pod.
+const REPLACEMENT_SECONDS: i64 = 5;
+
 pub struct Shortfall<'a> {
     /// Ready pods, less those that are only between two crashes.
     pub serving: i64,
     unhealthy: Vec<Unhealthy<'a>>,
     /// The last time that a pod came, went or became Ready.
-    last_activity: Option<Time>,
+    pub last_activity: Option<Time>,
 }
 
 struct Unhealthy<'a> {
@@ -70,7 +73,7 @@ impl<'a> Shortfall<'a> {
                 text!("A pod in a crash loop is counted as unhealthy even in the moments when it is Ready."),
             );
         }
-        if self.unhealthy.iter().any(|it| super::is_guarded(it.pod)) && !super::lets_unready_go(budget, counts) {
+        if self.unhealthy.iter().any(|it| is_guarded(it.pod)) && !counts.lets_unready_go(budget) {
             finding.note(
                 Basis::Computed,
                 text!(
@@ -92,6 +95,22 @@ impl<'a> Shortfall<'a> {
         )
     }
 
+    /// How many more pods will be healthy soon if nothing is wrong: those that are starting, and the successors of
+    /// those that have just gone. Pods without a node are left to the scheduling engine.
+    pub fn recovering(&self, exam: &Exam, counts: &Accounting) -> i64 {
+        let (leaving, present): (Vec<_>, Vec<_>) = self.unhealthy.iter().partition(|it| it.pod.meta.is_terminating());
+        let starting = present.iter().filter(|it| it.is_passing(exam)).count() as i64;
+        let absent = (counts.full_strength() - self.serving - present.len() as i64).max(0);
+        let has_just_gone =
+            leaving.is_empty() && self.last_activity.is_some_and(|at| exam.is_before(at.plus(REPLACEMENT_SECONDS)));
+        starting
+            + if has_just_gone {
+                absent
+            } else {
+                absent.min(leaving.iter().filter(|it| it.is_passing(exam)).count() as i64)
+            }
+    }
+
     fn has_loops(&self) -> bool {
         self.unhealthy.iter().any(|pod| pod.state == CRASH_LOOPING)
     }
@@ -103,7 +122,16 @@ impl<'a> Shortfall<'a> {
 
 const CRASH_LOOPING: &str = "crash-looping";
 
+/// Whether a pod that is not Ready is still within the time that a healthy one can take.
+pub fn is_recovering(exam: &Exam, pod: &Arc<Pod>) -> bool {
+    Unhealthy::of(exam, pod).is_passing(exam)
+}
+
 impl<'a> Unhealthy<'a> {
+    fn is_passing(&self, exam: &Exam) -> bool {
+        self.allowance > 0 && exam.is_before(self.since.plus(self.allowance))
+    }
+
     fn of(exam: &Exam, pod: &'a Arc<Pod>) -> Self {
         let subject = exam.model.subject_of(pod);
         let mut roots: Vec<_> = Symptom::ALL.iter().map(|symptom| (*symptom, subject.clone())).collect();

@@ -1,0 +1,35 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use holdup_model::{Budget, Key, Model, ObjectRef, Pod, Str};
+
+/// Changes to budgets and replica counts, laid over the model.
+#[derive(Clone, Debug, Default)]
+pub struct Amendment {
+    /// `None` deletes the budget. One that is listed has a fresh status, even if it is unchanged.
+    pub budgets: BTreeMap<Key, Option<Arc<Budget>>>,
+    pub replicas: BTreeMap<ObjectRef, usize>,
+}
+
+impl Amendment {
+    pub fn merge(&mut self, other: &Amendment) {
+        for (key, budget) in &other.budgets {
+            self.budgets.entry(key.clone()).or_insert_with(|| budget.clone());
+        }
+        self.replicas.extend(other.replicas.clone());
+    }
+
+    pub fn budgets_in<'a>(
+        &'a self,
+        model: &'a Model,
+        namespace: &Str,
+    ) -> impl Iterator<Item = &'a Arc<Budget>> + use<'a> {
+        model
+            .budgets
+            .in_namespace(namespace)
+            .filter_map(|budget| self.budgets.get(&budget.meta.key).map_or(Some(budget), Option::as_ref))
+    }
+
+    pub fn budgets_over<'a>(&'a self, model: &'a Model, pod: &Pod) -> Vec<&'a Arc<Budget>> {
+        self.budgets_in(model, pod.meta.namespace()).filter(|budget| budget.selects(pod)).collect()
+    }
+}

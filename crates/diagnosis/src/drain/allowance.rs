@@ -1,0 +1,89 @@
+//! What one budget allows, as a drain goes on.
+
+use std::sync::Arc;
+
+use holdup_model::{Budget, Pod};
+use holdup_scheduling::Trial;
+
+use crate::{
+    disruption::{Amendment, is_evictable_now},
+    engine::Exam,
+    symptom::{
+        budget_blocked::{Shortfall, steady_counts},
+        impact,
+    },
+};
+
+/// A stored status that is still wrong this long after the last change to a pod is not about to catch up.
+const CATCH_UP_SECONDS: i64 = 15;
+
+pub struct Allowance {
+    pub budget: Arc<Budget>,
+    healthy: i64,
+    desired: i64,
+    /// It allows nothing however many pods are healthy: it cannot be computed, or its status is stuck.
+    is_frozen: bool,
+    /// Pods that are on their way to Ready, and count from the second round on.
+    pub arriving: i64,
+    /// Whether a replacement that it waits for has no node.
+    pub lacks_room: bool,
+}
+
+impl Allowance {
+    pub fn new(exam: &Exam, budget: &Arc<Budget>, amendment: &Amendment, trial: &mut Trial) -> Self {
+        let present = steady_counts(exam, budget);
+        let shortfall = Shortfall::of(exam, budget, &present);
+        let is_fresh = amendment.budgets.contains_key(&budget.meta.key)
+            || present.owners.keys().any(|it| amendment.replicas.contains_key(it));
+        let is_behind =
+            budget.status.observed_generation < budget.meta.generation || budget.status.disruptions_allowed <= 0;
+        let is_settled = shortfall.last_activity.is_none_or(|at| exam.now.since(at) > CATCH_UP_SECONDS);
+        let is_stuck = !is_fresh && is_behind && is_settled && present.allowed() > 0;
+
+        let mut arriving = shortfall.recovering(exam, &present);
+        // Pods that wait for a node get one if there is room, as there may be on a spare node.
+        let mut lacks_room = false;
+        for pod in shortfall.pods().filter(|pod| pod.awaits_node()) {
+            let is_placed = trial.scenario.pod(&pod.meta.key).is_some_and(|it| !it.node.is_empty())
+                || trial.schedule(pod).is_some();
+            arriving += i64::from(is_placed);
+            lacks_room |= !is_placed;
+        }
+        let counts = present.amended(&budget.spec, amendment);
+        let is_frozen = counts.failure.is_some() || counts.expected <= 0 || is_stuck;
+        Self {
+            budget: budget.clone(),
+            healthy: counts.healthy,
+            desired: counts.desired,
+            is_frozen,
+            arriving,
+            lacks_room,
+        }
+    }
+
+    /// Asks for the pod's eviction, and counts it if it is granted.
+    pub fn evict(&mut self, exam: &Exam, pod: &Pod) -> bool {
+        let has_spare = !self.is_frozen && self.healthy > self.desired;
+        if impact::is_serving(exam, pod) {
+            self.healthy -= i64::from(has_spare);
+            return has_spare;
+        }
+        // A frozen budget keeps its last stored counts, and those decide for a pod that is not Ready.
+        let is_intact = if self.is_frozen {
+            is_evictable_now(exam.model, pod)
+        } else {
+            self.healthy >= self.desired && self.desired > 0
+        };
+        self.budget.always_allows_unhealthy() || is_intact || has_spare
+    }
+
+    pub fn gain_healthy_pod(&mut self) {
+        self.healthy += 1;
+    }
+
+    /// Returns whether any pod arrived.
+    pub fn welcome_arrivals(&mut self) -> bool {
+        self.healthy += self.arriving;
+        std::mem::take(&mut self.arriving) > 0
+    }
+}

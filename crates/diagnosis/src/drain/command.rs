@@ -1,0 +1,26 @@
+//! The `kubectl drain` that these nodes need.
+
+use holdup_model::{Model, Str, VolumeSource};
+
+use super::{Drain, Fate, flags::has_volume};
+use crate::fix::Step;
+
+/// Without one of its flags, kubectl refuses to evict anything, or waits for ever on a node that is down.
+pub fn drain_command(model: &Model, drain: &Drain) -> Step {
+    let unfinished = || drain.departures.iter().filter(|it| !it.pod.is_finished() && !it.pod.is_static());
+    let removed = || unfinished().filter(|it| it.fate != Fate::Stays).map(|it| &it.pod);
+    let is_orphan = |pod: &holdup_model::Pod| {
+        pod.meta.owner_ref().is_none_or(|owner| pod.is_daemon() && model.workload(&owner).is_none())
+    };
+    let flags = [
+        ("--ignore-daemonsets", unfinished().any(|it| it.fate == Fate::Stays)),
+        ("--delete-emptydir-data", removed().any(|pod| has_volume(pod, &VolumeSource::EmptyDir))),
+        ("--force", removed().any(|pod| is_orphan(pod))),
+        ("--skip-wait-for-delete-timeout=1", drain.nodes.iter().any(|node| node.is_down())),
+    ];
+    let step = drain.nodes.iter().fold(Step::new(&Str::default(), "drain"), |step, node| step.name(node.meta.name()));
+    flags
+        .into_iter()
+        .filter(|(_, is_needed)| *is_needed)
+        .fold(step.telling_of_nodes(), |step, (flag, _)| step.argument(flag))
+}

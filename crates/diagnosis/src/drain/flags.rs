@@ -1,0 +1,90 @@
+//! What else to know about a pod before it is evicted.
+
+use holdup_api::{DrainFlag, PlacedBy};
+use holdup_model::{Kind, Model, NO_SCHEDULE, Pod, Str, Taint, VolumeSource, annotation, taint_key};
+
+use super::{Drain, Fate};
+use crate::{Text, placement::placer_of, text::list};
+
+/// The node that the pod's replacement will name, when something other than a scheduler picks it.
+pub fn pinned_to<'a>(model: &Model, pod: &'a Pod) -> Option<&'a Str> {
+    matches!(placer_of(model, pod).by, PlacedBy::Template | PlacedBy::Operator).then_some(&pod.node)
+}
+
+/// The finalizers that Kubernetes' own controllers do not remove.
+pub fn foreign_finalizers(pod: &Pod) -> impl Iterator<Item = &Str> {
+    pod.meta.finalizers.iter().filter(|name| *name != "batch.kubernetes.io/job-tracking")
+}
+
+/// The annotation by which the pod tells an autoscaler to leave it alone.
+pub fn do_not_disrupt(pod: &Pod) -> Option<&'static str> {
+    let marks = [(annotation::DO_NOT_DISRUPT, "true"), (annotation::SAFE_TO_EVICT, "false")];
+    marks.into_iter().find(|(key, value)| pod.meta.annotations.is(key, value)).map(|(key, _)| key)
+}
+
+pub fn has_volume(pod: &Pod, source: &VolumeSource) -> bool {
+    pod.spec.volumes.iter().any(|volume| volume.source == *source)
+}
+
+pub fn flags(model: &Model, drain: &Drain, pod: &Pod, fate: &Fate) -> Vec<(DrainFlag, Text)> {
+    if *fate == Fate::Stays {
+        return Vec::new();
+    }
+    let mut flags = Vec::new();
+    let finalizers = list(foreign_finalizers(pod), 3);
+    if !finalizers.is_empty() && !matches!(fate, Fate::Blocked(super::Block::Finalizer)) {
+        flags.push((
+            DrainFlag::Finalizer,
+            text!("The drain waits until a controller removes its finalizer {}.", finalizers),
+        ));
+    }
+    if *fate == Fate::Finished {
+        return flags;
+    }
+    for (source, what) in [
+        (VolumeSource::EmptyDir, "Its emptyDir data is deleted."),
+        (VolumeSource::HostPath, "Its hostPath data stays behind."),
+    ] {
+        flags.extend(has_volume(pod, &source).then(|| (DrainFlag::LocalData, text!("{}", what))));
+    }
+    if model.nodes.named(&pod.node).is_some_and(|node| node.is_down()) {
+        flags
+            .push((DrainFlag::NodeDown, text!("Its node is down, so it stays Terminating, and may still be running.")));
+    }
+    flags.extend(
+        do_not_disrupt(pod).map(|key| {
+            (DrainFlag::DoNotDisrupt, text!("Its {} annotation stops an autoscaler, but not kubectl.", key))
+        }),
+    );
+    let workload = model.workload_of(pod).map_or_else(|| model.subject_of(pod), |workload| workload.to_ref());
+    if drain.outages.contains(&workload) && !matches!(fate, Fate::Blocked(_)) {
+        flags.push((DrainFlag::Downtime, text!("{} has no ready pod until a replacement is ready.", workload)));
+    }
+    let selects_no_other = || {
+        let is_tied = !pod.spec.node_selector.is_empty() || pod.spec.affinity.node.is_some();
+        is_tied && !model.nodes.iter().any(|node| !drain.drains(node.meta.name()) && pod.spec.selects(node))
+    };
+    if pod.meta.owner.is_some() && pinned_to(model, pod).is_some() {
+        flags.push((
+            DrainFlag::Pinned,
+            text!("Its replacement names this node in nodeName, and comes back despite the cordon."),
+        ));
+    } else if matches!(fate, Fate::NoRoom(_)) && selects_no_other() {
+        flags.push((
+            DrainFlag::Pinned,
+            text!("Its selector or affinity pins the replacement to what is being drained."),
+        ));
+    } else if pod.meta.owner.is_some() && pod.spec.tolerates(&Taint::new(taint_key::UNSCHEDULABLE, NO_SCHEDULE)) {
+        flags.push((
+            DrainFlag::Pinned,
+            text!("It tolerates the cordon, so its replacement can come back to this node."),
+        ));
+    }
+    if pod.meta.owner_kind() == Some(Kind::Job) {
+        flags.push((
+            DrainFlag::JobRestart,
+            text!("Its work starts again, and the eviction can count against the Job's backoffLimit."),
+        ));
+    }
+    flags
+}

@@ -1,0 +1,16 @@
+//! What `kubectl drain` would do, without doing it.
+
+mod allowance;
+mod command;
+mod fixes;
+mod flags;
+mod report;
+mod simulation;
+mod wording;
+
+pub use report::{DrainRequest, DrainResult, drain};
+pub(crate) use {
+    fixes::fixes,
+    simulation::{Block, Departure, Drain, Fate},
+    wording::describe,
+};

@@ -1,0 +1,344 @@
+//! Cordons the nodes, then evicts in rounds as the budgets allow, placing each replacement.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use holdup_model::{Key, Kind, Node, ObjectRef, Pod, Str, Workload};
+use holdup_scheduling::{Trial, admission::Refusal, offspring, rollout::Rollout};
+
+use super::allowance::Allowance;
+use crate::{
+    disruption::{Amendment, is_guarded},
+    engine::Exam,
+    symptom::impact,
+};
+
+/// How long past its grace period a deleted pod may take to go.
+const LINGER_SECONDS: i64 = 60;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fate {
+    /// A DaemonSet's or a static pod, which a drain leaves alone.
+    Stays,
+    Finished,
+    Blocked(Block),
+    Replaced {
+        on: Str,
+    },
+    /// Its replacement can only come back to a node that is being drained.
+    Returns,
+    NoRoom(Arc<Pod>),
+    Refused(Refusal),
+    /// Its StatefulSet makes no replacement yet, for this reason.
+    Deferred(&'static str),
+    Lost,
+    /// It was being deleted already, and its owner has dealt with that.
+    Leaving,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Block {
+    Budget { budget: Key, lacks_room: bool },
+    Overlap(Vec<Key>),
+    Finalizer,
+}
+
+#[derive(Clone, Debug)]
+pub struct Departure {
+    pub pod: Arc<Pod>,
+    pub fate: Fate,
+    /// The budget that refused it before letting it go.
+    pub waited_on: Option<Key>,
+}
+
+pub struct Drain<'a> {
+    pub nodes: Vec<Arc<Node>>,
+    /// By namespace and name.
+    pub departures: Vec<Departure>,
+    /// Workloads that have no ready pod at some moment.
+    pub outages: Vec<ObjectRef>,
+    /// Budgets that let the drain through only if pods which are now starting become Ready.
+    pub hopeful_of: Vec<Key>,
+    /// Whether it hangs in one order of evictions and not in another.
+    pub depends_on_order: bool,
+    pub trial: Trial<'a>,
+}
+
+struct Run<'a, 'e> {
+    exam: &'e Exam<'a>,
+    amendment: &'e Amendment,
+    allowances: BTreeMap<Key, Allowance>,
+    /// How many pods of each workload are serving.
+    serving: BTreeMap<ObjectRef, usize>,
+    drain: Drain<'a>,
+}
+
+impl<'a> Drain<'a> {
+    /// `spare` adds that many empty nodes like the first.
+    pub fn of(exam: &Exam<'a>, nodes: &[Arc<Node>], spare: usize, amendment: &Amendment) -> Self {
+        let first = Run::new(exam, nodes, spare, amendment, false).finish();
+        // kubectl evicts a node's pods all at once, so who gets the last room is a race.
+        if first.is_blocked()
+            || !first
+                .departures
+                .iter()
+                .any(|it| !matches!(it.fate, Fate::Replaced { .. } | Fate::Stays | Fate::Finished))
+        {
+            return first;
+        }
+        let second = Run::new(exam, nodes, spare, amendment, true).finish();
+        if second.is_blocked() { Self { depends_on_order: true, ..second } } else { first }
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = (&Arc<Pod>, &Block)> {
+        self.departures
+            .iter()
+            .filter_map(|it| if let Fate::Blocked(block) = &it.fate { Some((&it.pod, block)) } else { None })
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.blocks().next().is_some()
+    }
+
+    pub fn blocking_budgets(&self) -> Vec<Key> {
+        let of_block = |(_, block): (_, &Block)| match block {
+            Block::Budget { budget, .. } => vec![budget.clone()],
+            Block::Overlap(budgets) => budgets.clone(),
+            Block::Finalizer => Vec::new(),
+        };
+        let mut budgets: Vec<_> = self.blocks().flat_map(of_block).collect();
+        budgets.sort();
+        budgets.dedup();
+        budgets
+    }
+
+    pub fn drains(&self, node: &Str) -> bool {
+        self.nodes.iter().any(|drained| drained.meta.name() == node)
+    }
+}
+
+impl<'a, 'e> Run<'a, 'e> {
+    fn new(exam: &'e Exam<'a>, nodes: &[Arc<Node>], spare: usize, amendment: &'e Amendment, is_contrary: bool) -> Self {
+        let model = exam.model;
+        let mut trial = Trial::new(model);
+        (trial.is_contrary, trial.may_preempt) = (is_contrary, true);
+        nodes.iter().take(1).for_each(|like| (0..spare).for_each(|_| drop(trial.add_node_like(like))));
+        // A scale-up comes before the cordon, so its pods may land on the very nodes that are then drained.
+        for (owner, replicas) in &amendment.replicas {
+            let rollout = Rollout {
+                replicas: Some(*replicas),
+                ..Rollout::new(model.workload(owner).map(Arc::as_ref), model.pods_under(owner))
+            };
+            // It was checked when the fix was made. If another fix has taken the room since, the drain shows that.
+            let _ = rollout.run(&mut trial);
+        }
+        nodes.iter().for_each(|node| trial.scenario.cordon(node.meta.name()));
+        let drain = Drain {
+            nodes: nodes.to_vec(),
+            departures: Vec::new(),
+            outages: Vec::new(),
+            hopeful_of: Vec::new(),
+            depends_on_order: false,
+            trial,
+        };
+        Self { exam, amendment, allowances: BTreeMap::new(), serving: BTreeMap::new(), drain }
+    }
+
+    /// kubectl cordons every node first, then drains one after another.
+    fn finish(mut self) -> Drain<'a> {
+        for node in self.drain.nodes.clone() {
+            self.empty(&node);
+        }
+        self.drain.departures.retain(|departure| {
+            self.exam.model.pods.get(&departure.pod.meta.key).is_some() || matches!(departure.fate, Fate::Blocked(_))
+        });
+        self.drain.departures.sort_by(|a, b| a.pod.meta.key.cmp(&b.pod.meta.key));
+        self.drain
+    }
+
+    fn empty(&mut self, node: &Node) {
+        let is_replacement = |pod: &Pod| {
+            self.drain.departures.iter().any(|it| it.fate == Fate::Returns && it.pod.meta.owner == pod.meta.owner)
+                && pod.meta.uid.is_empty()
+        };
+        let mut pods: Vec<_> = self
+            .drain
+            .trial
+            .scenario
+            .load(node.meta.name())
+            .pods
+            .iter()
+            .filter(|pod| !is_replacement(pod))
+            .cloned()
+            .collect();
+        if self.drain.trial.is_contrary {
+            pods.reverse();
+        }
+        let mut waiting = Vec::new();
+        for pod in pods {
+            match self.settled_fate(&pod, node) {
+                Some(fate) => self.drain.departures.push(Departure { pod, fate, waited_on: None }),
+                None => waiting.push(Departure { pod, fate: Fate::Lost, waited_on: None }),
+            }
+        }
+        loop {
+            let mut evicted = Vec::new();
+            for mut departure in std::mem::take(&mut waiting) {
+                match self.evict(&departure.pod) {
+                    Ok(()) => evicted.push(departure),
+                    Err(block) => {
+                        departure.waited_on =
+                            if let Block::Budget { budget, .. } = &block { Some(budget.clone()) } else { None };
+                        waiting.push(Departure { fate: Fate::Blocked(block), ..departure });
+                    }
+                }
+            }
+            let has_moved = !evicted.is_empty();
+            evicted.iter().for_each(|departure| self.take_down(&departure.pod));
+            for departure in evicted {
+                let fate = self.replace(&departure.pod, node);
+                self.drain.departures.push(Departure { fate, ..departure });
+            }
+            if waiting.is_empty() || !(has_moved || self.welcome_arrivals()) {
+                return self.drain.departures.append(&mut waiting);
+            }
+        }
+    }
+
+    /// The fate of a pod that needs no eviction.
+    fn settled_fate(&mut self, pod: &Arc<Pod>, node: &Node) -> Option<Fate> {
+        let model = self.exam.model;
+        let has_daemon_set =
+            pod.meta.owner_ref().is_some_and(|owner| model.workload(&owner).is_some() || !model.knows(Kind::DaemonSet));
+        if pod.is_static() || (pod.is_daemon() && has_daemon_set && !pod.is_finished()) {
+            return Some(Fate::Stays);
+        }
+        let overdue_at = pod.meta.deleted.map(|at| at.plus(pod.meta.deletion_grace_seconds).plus(LINGER_SECONDS));
+        if overdue_at.is_some_and(|at| !pod.meta.finalizers.is_empty() && !node.is_down() && !self.exam.is_before(at)) {
+            return Some(Fate::Blocked(Block::Finalizer));
+        }
+        // A StatefulSet replaces a pod only once it has gone. Other owners have done so already.
+        let is_dealt_with =
+            pod.meta.is_terminating() && pod.meta.owner.is_some() && pod.meta.owner_kind() != Some(Kind::StatefulSet);
+        let fate = if pod.is_finished() { Some(Fate::Finished) } else { is_dealt_with.then_some(Fate::Leaving) };
+        fate.inspect(|_| self.drain.trial.scenario.remove_pod(&pod.meta.key))
+    }
+
+    fn allowance(&mut self, budget: &Arc<holdup_model::Budget>) -> &mut Allowance {
+        let Self { allowances, exam, amendment, drain, .. } = self;
+        allowances
+            .entry(budget.meta.key.clone())
+            .or_insert_with(|| Allowance::new(exam, budget, amendment, &mut drain.trial))
+    }
+
+    fn evict(&mut self, pod: &Pod) -> Result<(), Block> {
+        let exam = self.exam;
+        match self.amendment.budgets_over(exam.model, pod)[..] {
+            _ if !is_guarded(pod) => Ok(()),
+            [] => Ok(()),
+            [budget] => {
+                let allowance = self.allowance(budget);
+                allowance
+                    .evict(exam, pod)
+                    .then_some(())
+                    .ok_or(Block::Budget { budget: budget.meta.key.clone(), lacks_room: allowance.lacks_room })
+            }
+            ref several => Err(Block::Overlap(several.iter().map(|budget| budget.meta.key.clone()).collect())),
+        }
+    }
+
+    fn welcome_arrivals(&mut self) -> bool {
+        let helped =
+            self.allowances.values_mut().filter_map(|it| it.welcome_arrivals().then(|| it.budget.meta.key.clone()));
+        let before = self.drain.hopeful_of.len();
+        self.drain.hopeful_of.extend(helped);
+        self.drain.hopeful_of.len() > before
+    }
+
+    fn serving(&mut self, pod: &Pod) -> (ObjectRef, &mut usize) {
+        let (exam, model) = (self.exam, self.exam.model);
+        let workload = model.workload_of(pod).map_or_else(|| model.subject_of(pod), |workload| workload.to_ref());
+        let added = self
+            .amendment
+            .replicas
+            .get(&workload)
+            .zip(model.workload(&workload))
+            .map_or(0, |(to, it)| to.saturating_sub(it.replicas()));
+        let count =
+            || added + model.pods_under(&workload).into_iter().filter(|pod| impact::is_serving(exam, pod)).count();
+        (workload.clone(), self.serving.entry(workload.clone()).or_insert_with(count))
+    }
+
+    fn take_down(&mut self, pod: &Pod) {
+        self.drain.trial.delete(pod);
+        if impact::is_serving(self.exam, pod) && impact::is_long_running(pod) && pod.meta.owner.is_some() {
+            let (workload, serving) = self.serving(pod);
+            *serving = serving.saturating_sub(1);
+            if *serving == 0 && !self.drain.outages.contains(&workload) {
+                self.drain.outages.push(workload);
+            }
+        }
+    }
+
+    fn replace(&mut self, pod: &Arc<Pod>, node: &Node) -> Fate {
+        let (exam, model) = (self.exam, self.exam.model);
+        let workload = model.workload_of(pod).map(Arc::as_ref);
+        if pod.meta.owner.is_none() || pod.is_daemon() {
+            return Fate::Lost;
+        }
+        if let Some(why) =
+            workload.filter(|it| it.kind == Kind::StatefulSet).and_then(|it| self.deferral(it, pod, node))
+        {
+            return Fate::Deferred(why);
+        }
+        let keeps_name = pod.meta.owner_kind().is_none_or(|kind| kind == Kind::StatefulSet);
+        let mut successor = offspring::twin(
+            pod,
+            &if keeps_name { pod.meta.name().to_string() } else { format!("{}+1", pod.meta.name()) },
+        );
+        successor.node = super::flags::pinned_to(model, pod).cloned().unwrap_or_default();
+        let successor = match self.drain.trial.create(successor, workload) {
+            Ok(successor) => successor,
+            Err(refusal) => return Fate::Refused(refusal),
+        };
+        let bound = self.drain.trial.schedule(&successor);
+        // A pod that was unhealthy for reasons of its own is not mended by moving.
+        let comes_up = impact::is_serving(exam, pod) || (node.is_down() && pod.is_active());
+        if bound.is_some() && comes_up {
+            *self.serving(pod).1 += 1;
+        }
+        for budget in self.amendment.budgets_over(model, pod) {
+            let allowance = self.allowance(budget);
+            allowance.lacks_room |= bound.is_none();
+            if bound.is_some() && comes_up {
+                allowance.gain_healthy_pod();
+            }
+        }
+        match bound {
+            Some(bound) if self.drain.drains(&bound.node) => Fate::Returns,
+            Some(bound) => Fate::Replaced { on: bound.node.clone() },
+            None => Fate::NoRoom(successor.into()),
+        }
+    }
+
+    fn deferral(&self, set: &Workload, pod: &Pod, node: &Node) -> Option<&'static str> {
+        if node.is_down() {
+            return Some("the old pod cannot be confirmed gone while its node is down");
+        }
+        let ordinal = |pod: &Pod| pod.meta.name().rsplit('-').next().and_then(|it| it.parse::<u32>().ok());
+        let is_stranded = |other: &Pod| {
+            self.drain
+                .departures
+                .iter()
+                .any(|it| it.pod.meta.key == other.meta.key && matches!(it.fate, Fate::NoRoom(_) | Fate::Deferred(_)))
+        };
+        let is_unready = |other: &Arc<Pod>| {
+            is_stranded(other)
+                || (!impact::is_serving(self.exam, other)
+                    && !crate::symptom::budget_blocked::is_recovering(self.exam, other))
+        };
+        let mut earlier =
+            self.exam.model.pods_under(&set.to_ref()).into_iter().filter(|other| ordinal(other) < ordinal(pod));
+        (set.spec.pod_management_policy != "Parallel" && earlier.any(is_unready))
+            .then_some("a pod before it in the order is not Ready")
+    }
+}

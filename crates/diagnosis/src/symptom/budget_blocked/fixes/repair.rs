@@ -1,0 +1,52 @@
+//! Making the unhealthy pods healthy.
+
+use holdup_api::Cause;
+
+use super::{Case, Remedy};
+use crate::{
+    Finding, Fix,
+    engine::Exam,
+    fix::Step,
+    symptom::{ANALYZERS, budget_blocked::shortfall::Shortfall},
+    text::list,
+};
+
+/// Borrows the best fix of the pods' own finding. It is verified if that one is, and nothing else blocks the budget.
+pub fn repair(case: &Case, finding: &Finding) -> Remedy {
+    let Case { exam, budget, counts } = case;
+    let unhealthy: Vec<_> =
+        Shortfall::of(exam, budget, counts).pods().filter(|pod| !pod.meta.is_terminating()).collect();
+    let Some(first) = unhealthy.first() else {
+        let owner = counts.owners.keys().next();
+        let fix =
+            Fix::advice(text!("Find out why pods are missing: the owner's Events say if they are being refused."));
+        return Remedy {
+            fix: Fix { steps: owner.map(|it| Step::on("describe", it)).into_iter().collect(), ..fix },
+            amendment: None,
+        };
+    };
+    let subject = exam.model.subject_of(first);
+    let own_exam = Exam::new(exam.model, &subject, exam.now);
+    let own = ANALYZERS.iter().find_map(|analyzer| {
+        let own =
+            (analyzer.examine)(&own_exam).filter(|own| own.pods.iter().any(|pod| pod.meta.key == first.meta.key))?;
+        let fix =
+            (analyzer.fixes)(&own_exam, &own).into_iter().next().filter(|_| own.first_cause() != Cause::NoFailover)?;
+        Some((own, fix))
+    });
+    let summary = text!("Repair {}.", list(&unhealthy, 3));
+    let fix = match own {
+        Some((own, fix)) => {
+            let covers_all = unhealthy.iter().all(|pod| own.pods.iter().any(|it| it.meta.key == pod.meta.key));
+            let is_enough =
+                finding.causes == [Cause::UnhealthyPods] && counts.healthy + unhealthy.len() as i64 > counts.desired;
+            Fix {
+                summary: text!("{} {}", summary, fix.summary),
+                verified: fix.verified && covers_all && is_enough,
+                ..fix
+            }
+        }
+        None => Fix::advice(summary).run(Step::on("describe", &first.to_ref())),
+    };
+    Remedy { fix, amendment: None }
+}

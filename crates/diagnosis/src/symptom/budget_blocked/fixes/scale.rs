@@ -1,0 +1,85 @@
+//! More replicas.
+
+use holdup_model::{Key, Kind, ObjectRef, Pod, Workload};
+use holdup_scheduling::{Trial, rollout::Rollout};
+use serde_json::json;
+
+use super::{Case, Remedy};
+use crate::{
+    Fix,
+    disruption::Amendment,
+    fix::{Step, belongs_elsewhere},
+};
+
+/// A budget that needs more extra replicas than this, as 99% does, is better loosened.
+const MOST_ADDED: usize = 20;
+
+/// The smallest count that frees a disruption and whose pods can be created and scheduled.
+pub fn scale_up(case: &Case) -> Option<Remedy> {
+    let Case { exam, budget, counts } = case;
+    let model = exam.model;
+    // New pods are taken to come up healthy, which needs one that has.
+    let has_healthy_pod = |workload: &&std::sync::Arc<Workload>| {
+        model.pods_under(&workload.to_ref()).iter().any(|pod| pod.is_healthy() && budget.selects(pod))
+    };
+    counts.owners.keys().filter_map(|owner| model.workload(owner)).filter(has_healthy_pod).take(3).find_map(
+        |workload| {
+            let with =
+                |replicas| Amendment { replicas: [(workload.to_ref(), replicas)].into(), ..Amendment::default() };
+            let frees = |replicas: &usize| counts.clone().amended(&budget.spec, &with(*replicas)).allowed() > 0;
+            let replicas = (1..=MOST_ADDED).map(|more| workload.replicas() + more).find(frees)?;
+            can_grow(case, workload, replicas).then(|| remedy(case, workload, replicas, with(replicas)))
+        },
+    )
+}
+
+fn can_grow(case: &Case, workload: &Workload, replicas: usize) -> bool {
+    let model = case.exam.model;
+    let pods = model.pods_under(&workload.to_ref());
+    let is_stuck = |pod: &&std::sync::Arc<Pod>| pod.is_active() && !pod.status.ready;
+    let waits_its_turn = workload.kind == Kind::StatefulSet
+        && workload.spec.pod_management_policy != "Parallel"
+        && pods.iter().any(is_stuck);
+    // The scheduler would place a second pod, but a volume that one node has attached cannot follow it.
+    let template_claims =
+        pods.first().filter(|_| workload.kind != Kind::StatefulSet).into_iter().flat_map(|pod| pod.claims());
+    let mut claims =
+        template_claims.filter(|(volume, _)| matches!(volume.source, holdup_model::VolumeSource::Claim(_)));
+    let shares_a_disk = claims.any(|(_, name)| {
+        let claim = model.claims.get(&Key::new(workload.meta.namespace(), &name));
+        !claim.is_some_and(|claim| claim.has_mode("ReadWriteMany") || claim.has_mode("ReadOnlyMany"))
+    });
+    let rollout = Rollout { replicas: Some(replicas), ..Rollout::new(Some(workload), pods) };
+    !waits_its_turn && !shares_a_disk && rollout.run(&mut Trial::new(model)).is_ok()
+}
+
+fn remedy(case: &Case, workload: &Workload, replicas: usize, amendment: Amendment) -> Remedy {
+    let object = workload.to_ref();
+    let (summary, step, owner) = match case.exam.model.autoscaler_of(&object) {
+        Some(autoscaler) => {
+            let mut spec = json!({"minReplicas": replicas});
+            if i64::from(autoscaler.spec.max_replicas) < replicas as i64 {
+                spec["maxReplicas"] = json!(replicas);
+            }
+            let target = ObjectRef::new(Kind::HorizontalPodAutoscaler, &autoscaler.meta.key);
+            let summary = text!(
+                "Scale {} to {} replicas, by raising minReplicas on {}, which owns the count.",
+                object,
+                replicas,
+                target
+            );
+            (summary, Step::merge_patch(&target, &json!({"spec": spec})), &autoscaler.meta)
+        }
+        None => {
+            let step = Step::on("scale", &object).argument(format!("--replicas={replicas}"));
+            (text!("Scale {} to {} replicas.", object, replicas), step, &workload.meta)
+        }
+    };
+    let fix = Fix::advice(summary)
+        .risking((workload.replicas() == 1).then_some("The program must be able to run as more than one copy."));
+    let fix = fix.risking(belongs_elsewhere(owner));
+    match owner.owner {
+        Some(_) => Remedy { fix, amendment: None },
+        None => Remedy { fix: fix.run(step), amendment: Some(amendment) },
+    }
+}

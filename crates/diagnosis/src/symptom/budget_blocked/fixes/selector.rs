@@ -1,0 +1,92 @@
+//! A narrower selector, for a budget that takes in pods it should not.
+
+use std::sync::Arc;
+
+use holdup_api::Cause;
+use holdup_model::{Budget, BudgetSpec, Kind, Operator, Pod, Requirement, Selector, Str};
+use serde_json::{Value, json};
+
+use super::{Case, Remedy};
+use crate::{Finding, disruption::Accounting, fix::Step, text::list};
+
+/// Labels that differ from pod to pod, or from one rollout to the next.
+fn is_fleeting(key: &str) -> bool {
+    ["-hash", "-uid", "pod-name", "pod-index", "-generation", "completion-index"].iter().any(|end| key.ends_with(end))
+}
+
+pub fn narrow(case: &Case, finding: &Finding) -> Vec<Remedy> {
+    let model = case.exam.model;
+    let mut remedies = Vec::new();
+    if finding.has(Cause::Overlap) {
+        let in_namespace = || model.budgets.in_namespace(case.budget.meta.namespace());
+        let shares_pods = |budget: &&Arc<Budget>| case.counts.pods.iter().any(|pod| budget.selects(pod));
+        // Whichever of the budgets is the broader gives way.
+        for budget in in_namespace().filter(shares_pods).filter(|it| it.meta.owner.is_none()).take(4) {
+            let is_shared =
+                |pod: &Pod| in_namespace().any(|other| other.meta.key != budget.meta.key && other.selects(pod));
+            remedies.extend(without(case, budget, &is_shared));
+        }
+    }
+    if finding.has(Cause::Uncomputable) {
+        let lacks_scale = |pod: &Pod| matches!(pod.meta.owner_kind(), Some(Kind::Job | Kind::DaemonSet | Kind::Node));
+        let is_custom = |pod: &Pod| pod.meta.owner.is_some() && pod.meta.owner_kind().is_none();
+        remedies.extend(without(case, case.budget, &|pod| lacks_scale(pod) || is_custom(pod)));
+    }
+    remedies
+}
+
+fn without(case: &Case, budget: &Budget, is_unwanted: &dyn Fn(&Pod) -> bool) -> Option<Remedy> {
+    let pods = Accounting::of(case.exam.model, budget, case.exam.now).pods;
+    let (dropped, kept): (Vec<_>, Vec<_>) = pods.into_iter().partition(|pod| is_unwanted(pod));
+    let rule = separating(&kept, &dropped)?;
+    let selector = budget.spec.selector.as_ref()?.and(rule.clone());
+    let patch = json!([{"op": "replace", "path": "/spec/selector", "value": to_json(&selector)}]);
+    let step = Step::on("patch", &budget.to_ref()).argument("--type=json").argument("-p").argument(patch.to_string());
+    let mut subjects: Vec<_> = dropped.iter().map(|pod| case.exam.model.subject_of(pod)).collect();
+    subjects.sort();
+    subjects.dedup();
+    let summary = text!(
+        "Add {} to the selector of {}, so that it leaves out the pods of {}.",
+        rule,
+        budget.to_ref(),
+        list(subjects, 3)
+    );
+    Some(case.editing(budget, BudgetSpec { selector: Some(selector), ..budget.spec.clone() }, summary, step))
+}
+
+/// One rule that every kept pod meets and no dropped pod does.
+fn separating(kept: &[&Arc<Pod>], dropped: &[&Arc<Pod>]) -> Option<Requirement> {
+    let lasting =
+        |pod: &&Arc<Pod>| pod.meta.labels.iter().filter(|(key, _)| !is_fleeting(key)).cloned().collect::<Vec<_>>();
+    let (of_kept, of_dropped) = (lasting(kept.first()?), lasting(dropped.first()?));
+    let shared = of_kept.iter().map(|(key, value)| Requirement::equals(key, value));
+    let absent = of_dropped.iter().map(|(key, _)| Requirement::new(key, Operator::DoesNotExist, &[]));
+    let excluded = of_dropped.iter().map(|(key, _)| {
+        let mut values: Vec<&str> =
+            dropped.iter().filter_map(|pod| pod.meta.labels.get(key)).map(Str::as_str).collect();
+        values.sort_unstable();
+        values.dedup();
+        Requirement::new(key, Operator::NotIn, &values)
+    });
+    let separates = |rule: &Requirement| {
+        kept.iter().all(|it| rule.matches(&it.meta.labels)) && !dropped.iter().any(|it| rule.matches(&it.meta.labels))
+    };
+    shared.chain(absent).chain(excluded).find(separates)
+}
+
+fn to_json(selector: &Selector) -> Value {
+    let (mut labels, mut expressions) = (serde_json::Map::new(), Vec::new());
+    for rule in &selector.requirements {
+        match (rule.operator, &*rule.values) {
+            (Operator::In, [value]) if !labels.contains_key(rule.key.as_str()) => {
+                drop(labels.insert(rule.key.to_string(), json!(value.as_str())))
+            }
+            _ => expressions.push(crate::fix::patch::requirement_json(rule)),
+        }
+    }
+    if expressions.is_empty() {
+        json!({"matchLabels": labels})
+    } else {
+        json!({"matchLabels": labels, "matchExpressions": expressions})
+    }
+}
