@@ -6,19 +6,6 @@ use holdup_model::{Coverage, Key, Kind, Model, ObjectRef};
 
 use crate::Error;
 
-const SHORT_NAMES: &[(&str, Kind)] = &[
-    ("po", Kind::Pod),
-    ("no", Kind::Node),
-    ("deploy", Kind::Deployment),
-    ("rs", Kind::ReplicaSet),
-    ("sts", Kind::StatefulSet),
-    ("ds", Kind::DaemonSet),
-    ("rc", Kind::ReplicationController),
-    ("job", Kind::Job),
-    ("cj", Kind::CronJob),
-    ("pdb", Kind::PodDisruptionBudget),
-];
-
 pub struct Target<'a> {
     type_name: &'a str,
     name: &'a str,
@@ -69,7 +56,7 @@ impl<'a> Target<'a> {
                 )
             }
             ([], None) => {
-                let types = SHORT_NAMES.iter().map(|(short, _)| *short).collect::<Vec<_>>().join(", ");
+                let types = Kind::ALL.iter().filter_map(|kind| kind.short_name()).collect::<Vec<_>>().join(", ");
                 format!("no pod has an owner {type_name}/{name}. The built-in types are: {types}")
             }
             ([], Some(kind)) => match (model.coverage(kind), model.unreadable().find(is_unreadable)) {
@@ -91,11 +78,7 @@ impl<'a> Target<'a> {
         let lowercase = self.type_name.to_lowercase();
         let (word, group) =
             lowercase.split_once('.').map_or((lowercase.as_str(), None), |(word, group)| (word, Some(group)));
-        let is_called = |(short, kind): &&(&str, Kind)| {
-            let in_group = group.is_none_or(|group| group.trim_start_matches("v1.") == kind.group());
-            in_group && (word == *short || word == kind.plural() || word.eq_ignore_ascii_case(kind.name()))
-        };
-        SHORT_NAMES.iter().find(is_called).map(|(_, kind)| *kind)
+        Kind::called(word).filter(|kind| group.is_none_or(|group| group.trim_start_matches("v1.") == kind.group()))
     }
 
     fn is_custom(&self, object: &ObjectRef) -> bool {

@@ -65,6 +65,7 @@ fn report(input: &Input, answer: &Answer) -> Report {
         let mut settling = Settling::default();
         (settling.symptom, settling.subject, settling.report_at) =
             (finding.symptom, api_subject(&finding.subject), Some(api_time(*due)));
+        settling.summary = finding.summary.render(Audience::Terminal, &finding.subject.key.namespace);
         report.settling.push(settling);
     }
     report

@@ -108,24 +108,22 @@ pub fn evidence(page: &mut Page, evidence: &[Evidence]) {
 }
 
 pub fn fixes(page: &mut Page, fixes: &[Fix]) {
-    let mut number = 0;
-    for alike in fixes.chunk_by(|a, b| a.verified == b.verified) {
-        page.heading(if alike.iter().all(|fix| fix.verified) {
-            "Fixes, checked against this cluster"
-        } else {
-            "Next steps, not verified"
-        });
-        for entry in alike {
-            number += 1;
-            fix(page, &format!("{number}. "), entry, false);
-        }
+    let has_verified = fixes.iter().any(|fix| fix.verified);
+    if !fixes.is_empty() {
+        page.heading(if has_verified { "Fixes, checked against this cluster" } else { "Next steps, not verified" });
+    }
+    for (index, entry) in fixes.iter().enumerate() {
+        fix(page, &format!("{}. ", index + 1), entry, has_verified);
     }
 }
 
-/// `is_alone` says that no heading has told whether it is verified.
-pub fn fix(page: &mut Page, lead: &str, fix: &Fix, is_alone: bool) {
+/// `marks_unverified` is false under a heading that says so already.
+pub fn fix(page: &mut Page, lead: &str, fix: &Fix, marks_unverified: bool) {
     let indent = " ".repeat(lead.len());
-    page.hanging(lead, &format!("{}{}", fix.summary, if is_alone && !fix.verified { " (not verified)" } else { "" }));
+    page.hanging(
+        lead,
+        &format!("{}{}", fix.summary, if marks_unverified && !fix.verified { " (not verified)" } else { "" }),
+    );
     if let Some(risk) = &fix.risk {
         page.hanging(&indent, &format!("Risk: {risk}"));
     }

@@ -61,7 +61,7 @@ pub fn report(page: &mut Page, report: &Report, scope: &Scope) {
     }
     page.gap();
     match report.findings.first() {
-        None => nothing_found(page, report, scope),
+        None if report.settling.is_empty() => nothing_found(page, report, scope),
         Some(worst) if scope.focus.is_none() => {
             let of = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
             let counts = Severity::ALL.iter().rev().filter(|it| of(**it) > 0).map(|it| format!("{} {it}", of(*it)));
@@ -72,15 +72,18 @@ pub fn report(page: &mut Page, report: &Report, scope: &Scope) {
             ));
             page.line(format!("  {}", finding::arguments(&worst.subject)));
         }
-        Some(_) => {}
+        _ => {}
     }
     if report.ignored > 0 {
         page.paragraph(&format!("{} hidden by the holdup.dev/ignore annotation.", count(report.ignored, "finding")));
     }
     if !report.settling.is_empty() {
-        page.heading("Too recent to report, since it often passes (name one to see it now)");
+        page.heading("Too recent to count as findings. Name one to see it in depth");
         for settling in report.settling.iter().take(10) {
-            page.line(format!("  {}  {}", finding::path(&settling.subject), settling.symptom));
+            page.hanging(
+                "  ",
+                &format!("{}  {}: {}", finding::path(&settling.subject), settling.symptom, settling.summary),
+            );
         }
         if let more @ 1.. = report.settling.len().saturating_sub(10) {
             page.line(format!("  and {more} more"));

@@ -5,6 +5,7 @@
 mod access;
 mod command;
 mod diagnoses;
+mod drains;
 mod events;
 mod findings;
 mod kubelet;

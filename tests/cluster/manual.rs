@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::support::{
     Cluster, Operator,
     cli::holdup,
-    manifest::{diagnosis, pod},
+    manifest::{budget, diagnosis, pod},
 };
 
 const MANUAL: &str = include_str!("../../docs/operator.md");
@@ -27,9 +27,12 @@ fn the_manual_has_every_metric_spec_field_and_flag() {
     let cluster = Cluster::start(Lab::builder().api_only());
     cluster.run("create serviceaccount default");
     // A metric with no series is not served.
-    cluster.put([diagnosis("default", json!({})), pod("default", "homeless")]);
+    cluster.put([diagnosis("default", json!({})), pod("default", "homeless"), budget("default", "held", "held", 1)]);
+    cluster.put([pod("default", "held").pod_spec(json!({"nodeName": "gone"}))]);
+    let running = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
+    cluster.api().merge_patch("/api/v1/namespaces/default/pods/held/status", &running).unwrap();
     let operator = Operator::start(&cluster, &[]);
-    cluster.wait_for_subjects("default", &["homeless"]);
+    cluster.wait_for_subjects("default", &["held", "held", "homeless"]);
 
     let page = operator.get("/metrics").1;
     let mut metrics: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()).collect();

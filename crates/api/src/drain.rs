@@ -19,6 +19,9 @@ pub struct Drain {
     /// The pods on those nodes. With `--each`, only those that are blocked, have no room or are lost.
     #[serde(default)]
     pub pods: Vec<DrainPod>,
+    /// The counts of each budget over those pods, before the drain.
+    #[serde(default)]
+    pub budgets: Vec<BudgetCounts>,
     /// What else to know, and what is assumed.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
@@ -39,6 +42,27 @@ words! {
         /// It would hang or fail.
         Blocked = "blocked",
     }
+}
+
+/// A budget's counts, worked out from its pods as the disruption controller does.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BudgetCounts {
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// False when the expected pods cannot be counted. It then allows nothing.
+    pub computable: bool,
+    /// How many pods there should be.
+    pub expected_pods: i64,
+    /// How many must be healthy.
+    pub desired_healthy: i64,
+    /// How many are.
+    pub current_healthy: i64,
+    /// How many could be evicted.
+    pub disruptions_allowed: i64,
 }
 
 /// How one node's drain ends.

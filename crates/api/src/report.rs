@@ -64,6 +64,9 @@ pub struct Settling {
     pub symptom: Symptom,
     /// With what.
     pub subject: Subject,
+    /// The cause, as it looks now.
+    #[serde(default)]
+    pub summary: String,
     /// When it will be reported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report_at: Option<Time>,

@@ -26,5 +26,5 @@ pub use fit::{Fitting, fit};
 pub use fix::{Fix, Kubectl, shell_word};
 pub use placement::placement;
 pub use publish::{Detail, api_subject, api_time};
-pub use symptom::symptoms;
+pub use symptom::{examine_alone, symptoms};
 pub use text::{Audience, Text, count, duration, printable, shortened};

@@ -66,6 +66,32 @@ impl Kind {
         (api_version.is_empty() || same_group).then_some(kind)
     }
 
+    /// kubectl's abbreviation, for the kinds that a finding can be about.
+    pub fn short_name(self) -> Option<&'static str> {
+        Some(match self {
+            Kind::Pod => "po",
+            Kind::Node => "no",
+            Kind::Deployment => "deploy",
+            Kind::ReplicaSet => "rs",
+            Kind::StatefulSet => "sts",
+            Kind::DaemonSet => "ds",
+            Kind::ReplicationController => "rc",
+            Kind::Job => "job",
+            Kind::CronJob => "cj",
+            Kind::PodDisruptionBudget => "pdb",
+            _ => return None,
+        })
+    }
+
+    /// The kind of subject that kubectl would take this word for.
+    pub fn called(word: &str) -> Option<Kind> {
+        let is_called = |kind: &Kind| {
+            kind.short_name()
+                .is_some_and(|short| [short, kind.plural(), kind.name()].iter().any(|it| it.eq_ignore_ascii_case(word)))
+        };
+        Self::ALL.iter().copied().find(is_called)
+    }
+
     pub fn group(self) -> &'static str {
         group_of(self.api_version())
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use holdup_api::{Severity, Symptom};
 use holdup_diagnosis::printable;
 use holdup_model::Coverage;
 use prometheus::{
@@ -9,6 +10,9 @@ use prometheus::{
 };
 
 use crate::snapshot::Snapshot;
+
+/// How many blocking budgets get a series of their own. `holdup_findings` counts them all.
+const BUDGET_SERIES: usize = 2000;
 
 pub struct Metrics {
     lasting: Registry,
@@ -82,12 +86,23 @@ fn describe(snapshot: &Snapshot, registry: &Registry) -> Result<()> {
 
     let help = "Current findings. Each counts once, under its first cause, however many diagnoses cover it.";
     let findings = gauge("holdup_findings", help, &["symptom", "cause", "severity", "namespace"])?;
+    let help = "Nodes that could not be drained because of this PodDisruptionBudget.";
+    let (held, mut budgets) = (gauge("holdup_budget_blocked_nodes", help, &["namespace", "budget"])?, 0);
     let mut counted = BTreeSet::new();
     let reported = snapshot.outcome.answers.values().flat_map(|answer| &answer.findings).map(|it| &it.finding);
     for finding in reported.filter(|finding| counted.insert(&finding.id)) {
         let namespace = printable(&finding.subject.key.namespace);
         let labels = [finding.symptom.as_str(), finding.first_cause().as_str(), finding.severity.as_str(), &namespace];
         findings.get_metric_with_label_values(&labels)?.inc();
+        if finding.symptom == Symptom::BudgetBlocked
+            && finding.severity > Severity::Info
+            && finding.held_nodes > 0
+            && budgets < BUDGET_SERIES
+        {
+            held.get_metric_with_label_values(&[&namespace, &printable(&finding.subject.key.name)])?
+                .set(count(finding.held_nodes));
+            budgets += 1;
+        }
     }
 
     let gaps = gauge("holdup_gaps", "Things that could not be read, for each valid ClusterDiagnosis.", &["diagnosis"])?;

@@ -21,15 +21,14 @@ pub fn fixes(exam: &Exam, drain: &Drain, spare: usize) -> Vec<Fix> {
     let mut fixes = Vec::new();
     let (mut amendment, mut spare) = (Amendment::default(), spare);
     let again = |spare, amendment: &Amendment| Drain::of(exam, &drain.nodes, spare, amendment);
-    let lacks_room =
-        |drain: &Drain| drain.departures.iter().filter(|it| matches!(it.fate, super::Fate::NoRoom(_))).count();
+    let lacks_room = |drain: &Drain| drain.departures.iter().any(|it| matches!(it.fate, super::Fate::NoRoom(_)));
     let is_cramped =
         |drain: &Drain| drain.blocks().any(|(_, block)| matches!(block, Block::Budget { lacks_room: true, .. }));
 
     let mut blocking = drain.blocking_budgets();
-    if lacks_room(drain) > 0 || is_cramped(drain) {
+    if lacks_room(drain) || is_cramped(drain) {
         let mut roomier = (1..=MOST_SPARE_NODES).map(|more| (more, again(spare + more, &amendment)));
-        if let Some((more, after)) = roomier.find(|(_, after)| lacks_room(after) == 0 && !is_cramped(after)) {
+        if let Some((more, after)) = roomier.find(|(_, after)| !lacks_room(after) && !is_cramped(after)) {
             let like = drain.nodes.first().map(|node| of_nodes(text!(" like {}", node.meta.name()), ""));
             fixes.push(Fix {
                 verified: true,

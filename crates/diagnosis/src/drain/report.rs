@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Audience, Kubectl, Text, api_subject,
-    disruption::{Amendment, is_evictable_now},
+    disruption::{Accounting, Amendment, is_evictable_now},
     engine::Exam,
     printable,
     publish::{api_evidence, api_fix},
@@ -88,8 +88,24 @@ pub fn drain(model: &Model, request: &DrainRequest, now: Time) -> DrainResult {
     let is_blocked = result.drain.nodes.iter().any(|node| node.verdict == DrainVerdict::Blocked);
     result.drain.verdict = if is_blocked { DrainVerdict::Blocked } else { DrainVerdict::Completes };
     result.drain.certain |= is_blocked;
+    result.drain.budgets = budget_counts(model, request.nodes, now);
     result.drain.evidence = api_evidence(claims.iter(), Audience::Terminal, "");
     result
+}
+
+fn budget_counts(model: &Model, nodes: &[Arc<Node>], now: Time) -> Vec<api::BudgetCounts> {
+    let pods = nodes.iter().flat_map(|node| model.pods.on_node(node.meta.name()));
+    let mut budgets = std::collections::BTreeMap::new();
+    budgets.extend(pods.flat_map(|pod| model.budgets_over(pod)).map(|budget| (&budget.meta.key, budget)));
+    let public = budgets.into_iter().map(|(key, budget)| {
+        let (counts, mut public) = (Accounting::of(model, budget, now), api::BudgetCounts::default());
+        (public.namespace, public.name, public.computable) =
+            (printable(&key.namespace), printable(&key.name), counts.failure.is_none());
+        (public.expected_pods, public.desired_healthy) = (counts.expected, counts.desired);
+        (public.current_healthy, public.disruptions_allowed) = (counts.healthy, counts.allowed());
+        public
+    });
+    public.collect()
 }
 
 const FIXES_SHOWN: usize = 50;

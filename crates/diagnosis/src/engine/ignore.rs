@@ -1,7 +1,7 @@
 //! Ignore rules, and the ignore annotation.
 
 use holdup_api::{self as api, Cause, Symptom};
-use holdup_model::{Meta, Model, ObjectRef, Time, annotation};
+use holdup_model::{Kind, Meta, Model, ObjectRef, Time, annotation};
 
 use super::{SpecError, View, Wake};
 use crate::{Finding, Text, text::quoted};
@@ -22,7 +22,7 @@ impl IgnoreRule {
             until: None,
             symptom: stated.symptom,
             cause: stated.cause,
-            kind: stated.kind.clone(),
+            kind: stated.kind.as_deref().map(|word| Kind::called(word).map_or(word, |kind| kind.name()).to_owned()),
             namespace: stated.namespace.clone(),
             name: stated.name.clone(),
         };

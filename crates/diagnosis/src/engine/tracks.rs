@@ -45,6 +45,7 @@ impl Tracks {
         let finding = Arc::new(Finding {
             causes: stored.causes.clone(),
             severity: stored.severity,
+            timeline: stored.timeline.clone(),
             // A container that is running again is known to be looping only by having been in the finding.
             pods: stored.pods.iter().filter_map(|pod| model.pods.get(&key(pod)).cloned()).collect(),
             caused_by: stored.caused_by.clone(),

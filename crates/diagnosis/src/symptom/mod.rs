@@ -11,7 +11,7 @@ pub mod unschedulable;
 use std::sync::Arc;
 
 use holdup_api::Symptom;
-use holdup_model::{Model, Pod};
+use holdup_model::{Model, ObjectRef, Pod, Time};
 
 use crate::{Finding, Fix, Text, engine::Exam};
 
@@ -41,4 +41,18 @@ pub fn analyzer(symptom: Symptom) -> Option<&'static Analyzer> {
 /// The symptoms that are looked for.
 pub fn symptoms() -> impl Iterator<Item = Symptom> {
     ANALYZERS.iter().map(|analyzer| analyzer.symptom)
+}
+
+/// One analyzer's work on one subject, with no history or patience, so that a benchmark can time just that.
+pub fn examine_alone(
+    model: &Model,
+    subject: &ObjectRef,
+    symptom: Symptom,
+    with_fixes: bool,
+    now: Time,
+) -> Option<(Finding, Vec<Fix>)> {
+    let (analyzer, exam) = (analyzer(symptom)?, Exam::new(model, subject, now));
+    let finding = (analyzer.examine)(&exam)?;
+    let fixes = if with_fixes { (analyzer.fixes)(&exam, &finding) } else { Vec::new() };
+    Some((finding, fixes))
 }

@@ -30,7 +30,7 @@ impl Loader {
         }
     }
 
-    /// Kubernetes objects and lists of any kind, read or not.
+    /// Kubernetes objects and lists of any kind, read or not. A `Status` is the API server's refusal to give any.
     pub fn objects_seen(&self) -> usize {
         self.objects_seen
     }
@@ -46,7 +46,7 @@ impl Loader {
             Err(error) if error.is_data() => TypeOnly::default(),
             Err(error) => return Err(malformed(json, last_line, &error)),
         };
-        self.objects_seen += usize::from(!header.kind.is_empty());
+        self.objects_seen += usize::from(!header.kind.is_empty() && header.kind != "Status");
         let listed = header.kind.strip_suffix("List").and_then(|name| Kind::identify(&header.api_version, name));
         self.kinds.extend(listed);
         match piece {

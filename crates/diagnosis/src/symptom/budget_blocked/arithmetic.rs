@@ -26,10 +26,13 @@ pub fn note(finding: &mut Finding, budget: &Budget, counts: &Accounting) {
     }
     let needed = match (budget.spec.max_unavailable, budget.spec.min_available) {
         (Some(most), _) => text!("{} expected - {} unavailable = {} needed", expected, share(most, expected), desired),
-        (None, Some(least)) => text!("{} needed", share(least, expected)),
+        (None, Some(least)) => text!("minAvailable comes to {}", share(least, expected)),
         (None, None) => return,
     };
-    finding.note(Basis::Computed, text!("{}. {} healthy - {} needed leaves no disruption.", needed, healthy, desired));
+    finding.note(
+        Basis::Computed,
+        text!("{}. With {} healthy and {} needed, none can be spared.", needed, healthy, desired),
+    );
 }
 
 fn share(value: IntOrPercent, expected: i64) -> Text {

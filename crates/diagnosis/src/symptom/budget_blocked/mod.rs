@@ -154,8 +154,18 @@ fn exhausted(finding: &mut Finding, budget: &Budget, counts: &Accounting, shortf
             text!("With {} and a single replica{}, its pod can never be evicted.", rule, owner),
         ));
     } else if full > 0 && counts.desired >= full {
-        let needed = text!("{} needs {} healthy pods out of {}", rule, counts.desired, full);
-        sentences.push((Cause::NoHeadroom, text!("{}, so it allows no eviction even when all are healthy.", needed)));
+        sentences.push((
+            Cause::NoHeadroom,
+            match sentences.is_empty() {
+                true => text!(
+                    "{} needs {} healthy pods out of {}, so it allows no eviction even when all are healthy.",
+                    rule,
+                    counts.desired,
+                    full
+                ),
+                false => text!("It would allow no eviction even with all {} healthy.", full),
+            },
+        ));
     }
     arithmetic::note(finding, budget, counts);
     sentences

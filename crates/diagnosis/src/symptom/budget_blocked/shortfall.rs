@@ -5,6 +5,8 @@ use std::sync::Arc;
 use holdup_api::{Basis, Symptom};
 use holdup_model::{Budget, Kind, ObjectRef, Phase, Pod, Time};
 
+use holdup_scheduling::offspring;
+
 use super::arithmetic;
 use crate::{
     Finding, Text,
@@ -82,7 +84,7 @@ impl<'a> Shortfall<'a> {
             );
         }
         text!(
-            "Only {} of {} {} healthy, and {} needs {}: {}.",
+            "{} of {} {} healthy, and {} needs {}: {}.",
             counts.healthy,
             count(full, "pod"),
             verb(counts.healthy, "is", "are"),
@@ -154,7 +156,11 @@ impl<'a> Unhealthy<'a> {
             let started = pod.status.containers.iter().filter_map(|it| it.running_since()).max();
             let rolling = if is_rolling_out(exam, pod) { STARTING_SECONDS } else { 0 };
             let waited = started.map_or(0, |started| started.since(unready_since));
-            ("not Ready", unready_since, (waited + warm_up_seconds(pod)).max(rolling))
+            (
+                "not Ready",
+                unready_since,
+                (waited + warm_up_seconds(pod)).max(rolling).max(first_start_seconds(pod, unready_since)),
+            )
         };
         Self { pod, state, since, allowance, roots }
     }
@@ -166,9 +172,21 @@ fn warm_up_seconds(pod: &Pod) -> i64 {
     probes.map(|probes| probes.into_iter().flatten().map(|probe| probe.allowance()).sum()).max().unwrap_or(0)
 }
 
-/// Whether the pod is the new one of a Deployment that is replacing older pods, and has not missed its deadline.
+/// A readiness probe sets no deadline for a pod that has never been Ready, and many programs need a while.
+fn first_start_seconds(pod: &Pod, unready_since: Time) -> i64 {
+    let is_probed = pod.spec.lasting_containers().any(|container| container.readiness_probe.is_some());
+    let was_never_ready = pod.status.scheduled_at.is_some_and(|placed| unready_since.since(placed) < 10);
+    if is_probed && was_never_ready { 180 } else { 0 }
+}
+
+/// Whether the pod is a new one of a workload that is replacing older pods, and has not missed its deadline.
 fn is_rolling_out(exam: &Exam, pod: &Pod) -> bool {
-    exam.model.workload_of(pod).filter(|workload| workload.kind == Kind::Deployment).is_some_and(|deployment| {
+    let workload = exam.model.workload_of(pod);
+    if let Some(set) = workload.filter(|workload| workload.kind == Kind::StatefulSet) {
+        return set.status.current_revision != set.status.update_revision
+            && offspring::is_current(exam.model, set, pod);
+    }
+    workload.filter(|workload| workload.kind == Kind::Deployment).is_some_and(|deployment| {
         let is_progressing =
             deployment.status.conditions.holding("Progressing").is_some_and(|it| it.reason != "NewReplicaSetAvailable");
         let is_new =

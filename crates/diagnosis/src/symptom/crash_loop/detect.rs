@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use holdup_api::Symptom;
 use holdup_model::{Container, ContainerState, ContainerStatus, Pod, Run, Time};
 
 use crate::{engine::Exam, symptom::impact};
 
 /// After a run this long, the kubelet forgets its back-off.
 const BACKOFF_RESET_SECONDS: i64 = 600;
+
+const QUICK_SECONDS: i64 = 30;
 
 /// One looping container.
 #[derive(Clone, Copy)]
@@ -41,20 +42,18 @@ fn judge<'a>(exam: &Exam, pod: &Pod, status: &'a ContainerStatus) -> Option<(&'a
     // These mean that the runtime lost the container, as in a reboot.
     let was_lost = run.reason == "Unknown" || run.reason == "ContainerStatusUnknown";
     let length = run.seconds().unwrap_or(0);
-    let was_known =
-        || exam.earlier(Symptom::CrashLoop).is_some_and(|it| it.pods.iter().any(|p| p.meta.uid == pod.meta.uid));
+    // Two quick failures are a loop. Slow ones must come three times, since two can be bad luck.
+    let is_repeating =
+        !was_lost && length < BACKOFF_RESET_SECONDS && status.restarts >= if length < QUICK_SECONDS { 2 } else { 3 };
     let is_looping = match &status.state {
         ContainerState::Waiting(waiting) => match waiting.reason.as_str() {
             "CrashLoopBackOff" | "RunContainerError" | "PostStartHookError" => true,
-            "ContainerCreating" | "PodInitializing" => was_known(),
+            "ContainerCreating" | "PodInitializing" => is_repeating,
             _ => false,
         },
         ContainerState::Terminated(_) => status.restarts >= 1 && !was_lost,
         ContainerState::Running(started) => {
-            (status.restarts >= 3 || was_known())
-                && !was_lost
-                && length < BACKOFF_RESET_SECONDS
-                && started.is_some_and(|started| exam.is_before(started.plus(probation(status, length))))
+            is_repeating && started.is_some_and(|started| exam.is_before(started.plus(probation(status, length))))
         }
         ContainerState::Unknown => false,
     };
@@ -72,7 +71,8 @@ fn is_restarted(pod: &Pod, status: &ContainerStatus, run: &Run) -> bool {
 
 /// How long a new run must last to count as a recovery: well past the last one, and longer after many restarts.
 fn probation(status: &ContainerStatus, last_length: i64) -> i64 {
-    (2 * last_length + 10 * i64::from(status.restarts.clamp(2, 30))).min(last_length.max(BACKOFF_RESET_SECONDS) + 60)
+    (2 * last_length + 10 * i64::from(status.restarts.clamp(2, 30) - 1))
+        .min(last_length.max(BACKOFF_RESET_SECONDS) + 60)
 }
 
 /// A pod keeps only its last two runs. The loop goes back to its start if the restarts fill all the time since.
@@ -80,6 +80,9 @@ fn began(pod: &Pod, status: &ContainerStatus, run: &Run) -> Option<Time> {
     let short_start =
         |run: &Run| run.started_at.filter(|_| run.seconds() < Some(BACKOFF_RESET_SECONDS)).or(run.finished_at);
     let restarts = i64::from(status.restarts);
+    if restarts < 2 && run.seconds() >= Some(QUICK_SECONDS) {
+        return run.finished_at;
+    }
     let waits: i64 = (0..restarts.min(5)).map(|step| 10 << step).sum::<i64>() + (restarts - 5).max(0) * 300;
     let filled = waits.saturating_add((restarts + 1).saturating_mul(run.seconds().unwrap_or(0) + 20));
     let from_the_start = pod.status.scheduled_at.or(pod.meta.created).filter(|started| {

@@ -78,7 +78,7 @@ pub fn classify(exam: &Exam, looping: &Loop) -> Ending {
 }
 
 fn meaning(code: i64) -> Option<&'static str> {
-    Some(match code - 128 {
+    Some(match code.saturating_sub(128) {
         2 => " (SIGINT)",
         4 => " (SIGILL, an instruction that this CPU lacks)",
         6 => " (SIGABRT, the program aborted)",
@@ -116,6 +116,9 @@ fn start_error(run: &Run, who: &Text) -> Ending {
                 "is not in the image"
             };
             let summary = match program.split_once(char::is_whitespace) {
+                _ if program.split_whitespace().next().is_some_and(|first| first.contains('=')) => {
+                    text!("{} cannot start: its command begins by setting a variable, which only a shell can do.", who)
+                }
                 Some((first, _)) => text!(
                     "{} cannot start: {} and its arguments are written as one word, which {}.",
                     who,
@@ -149,17 +152,18 @@ fn killed_by_kubelet(exam: &Exam, looping: &Loop, who: &Text, kill: probe::Kill)
         Cause::StartupProbe => ("startup probe", "Startup probe failed"),
         _ => ("postStart hook", "PostStartHook"),
     };
+    let hedge = (kill.basis != Basis::Observed).then_some(", to judge by its timing,");
     let target = kill.probe.map(|probe| text!(" ({})", probe::target(probe)));
     let is_output = |event: &&Event| event.container == looping.status.name && event.message.starts_with(prefix);
     let output = exam.model.events_of(looping.pod).rfind(is_output);
-    Ending::new(kill.cause, text!("{} keeps being killed by the kubelet, because its {}{} fails.", who, what, target))
-        .noting(kill.basis, kill.proof)
-        .noting(Basis::Computed, kill.probe.map(probe::time_budget))
-        .noting(Basis::Observed, kill.probe.and_then(|probe| probe::undeclared_port(looping, probe)))
-        .noting(
-            Basis::Observed,
-            output.map(|event| terminal_only(text!("The kubelet saw: {}", quoted(&event.message)))),
-        )
+    Ending::new(
+        kill.cause,
+        text!("{} keeps being killed{} by the kubelet, because its {}{} fails.", who, hedge, what, target),
+    )
+    .noting(kill.basis, kill.proof)
+    .noting(Basis::Computed, kill.probe.map(probe::time_budget))
+    .noting(Basis::Observed, kill.probe.and_then(|probe| probe::undeclared_port(looping, probe)))
+    .noting(Basis::Observed, output.map(|event| terminal_only(text!("The kubelet saw: {}", quoted(&event.message)))))
 }
 
 fn killed(looping: &Loop, who: &Text) -> Ending {

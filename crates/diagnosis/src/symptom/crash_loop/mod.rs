@@ -5,10 +5,10 @@ mod ending;
 mod fixes;
 mod probe;
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use holdup_api::{Basis, Cause, Symptom};
-use holdup_model::{ContainerState, Kind};
+use holdup_model::{ContainerState, Kind, Model, Phase, Pod};
 
 pub use self::detect::looping_since;
 use self::{detect::Loop, ending::Ending};
@@ -19,12 +19,7 @@ use crate::{
     text::{count, duration, quoted, terminal_only},
 };
 
-pub const ANALYZER: Analyzer = Analyzer {
-    symptom: Symptom::CrashLoop,
-    examine,
-    fixes: fixes::fixes,
-    ending: |_, _, _| text!("No container is crash-looping any more."),
-};
+pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::CrashLoop, examine, fixes: fixes::fixes, ending };
 
 fn examine(exam: &Exam) -> Option<Finding> {
     let loops = classified(exam);
@@ -89,4 +84,23 @@ fn latest_run(Loop { pod, status, run, .. }: &Loop) -> Text {
         now,
         message
     )
+}
+
+/// A loop also ends when its pods do, which is no recovery.
+fn ending(model: &Model, finding: &Finding, survivors: &[&Arc<Pod>]) -> Text {
+    let owners = finding.pods.iter().filter_map(|pod| model.workload(&pod.meta.owner_ref()?));
+    let mut owners = owners.chain(model.workload(&finding.subject));
+    if let Some((job, failed)) = owners.find_map(|job| Some((job, job.status.conditions.holding("Failed")?))) {
+        return text!("It did not recover: {} gave up ({}).", job.to_ref(), failed.reason);
+    }
+    match survivors {
+        [] => text!("The pods that were crash-looping are gone."),
+        _ if survivors.iter().any(|pod| pod.status.phase == Phase::Failed) => {
+            text!("It did not recover: the pod has failed for good.")
+        }
+        _ if survivors.iter().all(|pod| pod.status.ready || pod.is_finished()) => {
+            text!("Its containers have stopped restarting.")
+        }
+        _ => text!("Its containers are not being restarted now, but it is not Ready."),
+    }
 }

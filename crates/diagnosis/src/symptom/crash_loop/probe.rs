@@ -1,7 +1,7 @@
 //! Whether the kubelet killed the container. Its status shows only how the process ended, never who ended it.
 
 use holdup_api::{Basis, Cause, Symptom};
-use holdup_model::{Event, Probe, ProbeTarget};
+use holdup_model::{Event, Probe, ProbeTarget, Run};
 
 use super::detect::Loop;
 use crate::{Text, engine::Exam, text::duration};
@@ -24,22 +24,24 @@ pub fn kill<'a>(exam: &Exam, looping: &Loop<'a>) -> Option<Kill<'a>> {
             looping.run.started_at.is_none_or(|start| at >= start)
                 && looping.run.finished_at.is_none_or(|end| at <= end.plus(SLACK_SECONDS))
         });
-        (is_of_this_run || could_be(exam, looping, cause)).then_some(cause)
+        // The throttle sets in only after several kills, so a lone old Event says nothing of a later clean exit.
+        let was_throttled = event.count >= looping.status.restarts.min(3);
+        (is_of_this_run || could_be(exam, looping, cause, was_throttled)).then_some(cause)
     });
     // Events are throttled and expire, so a cause stands for as long as runs end the same way.
     let remembered = || {
         let kinds = [Cause::LivenessProbe, Cause::StartupProbe, Cause::PostStartHook];
-        kinds.into_iter().find(|cause| exam.knew(Symptom::CrashLoop, *cause) && could_be(exam, looping, *cause))
+        kinds.into_iter().find(|cause| exam.knew(Symptom::CrashLoop, *cause) && could_be(exam, looping, *cause, false))
     };
     let by_event =
-        reported.or_else(|| remembered().filter(|cause| *cause != Cause::StartupProbe || !is_timed(looping)));
+        reported.or_else(|| remembered().filter(|cause| *cause != Cause::StartupProbe || !is_timed(exam, looping)));
     let (cause, basis, proof) = match by_event {
         Some(cause) => (
             cause,
             Basis::Observed,
             text!("The kubelet reported the kill in an Event, and runs still end the same way."),
         ),
-        None if is_timed(looping) => (
+        None if is_timed(exam, looping) => (
             Cause::StartupProbe,
             Basis::Computed,
             text!("No Event is left to say so, but a run lasts just as long as the startup probe allows."),
@@ -76,11 +78,15 @@ fn probe_of<'a>(looping: &Loop<'a>, cause: Cause) -> Option<&'a Probe> {
 }
 
 /// Whether the last run ended as such a kill would leave it.
-fn could_be(exam: &Exam, looping: &Loop, cause: Cause) -> bool {
+fn could_be(exam: &Exam, looping: &Loop, cause: Cause, may_exit_cleanly: bool) -> bool {
     let Loop { run, status, spec, .. } = looping;
     let earlier_pods = exam.earlier(Symptom::CrashLoop).filter(|it| it.has(cause)).into_iter().flat_map(|it| &it.pods);
     let mut earlier_runs = earlier_pods.filter_map(|pod| pod.status.container(&status.name)?.last_ended_run());
-    let ends_alike = [0, 137, 143].contains(&run.exit_code) || earlier_runs.any(|it| it.exit_code == run.exit_code);
+    let slack = probe_of(looping, cause).map_or(0, |probe| probe.period) + SLACK_SECONDS;
+    let lasts_alike = |other: &Run| other.seconds().zip(run.seconds()).is_none_or(|(a, b)| (a - b).abs() <= slack);
+    let ends_alike = [137, 143].contains(&run.exit_code)
+        || (run.exit_code == 0 && may_exit_cleanly)
+        || earlier_runs.any(|it| it.exit_code == run.exit_code && lasts_alike(it));
     ends_alike
         && match probe_of(looping, cause) {
             Some(probe) => run.seconds().is_none_or(|seconds| seconds + SLACK_SECONDS >= soonest_kill(probe)),
@@ -93,8 +99,10 @@ fn soonest_kill(probe: &Probe) -> i64 {
     probe.allowance() - probe.period
 }
 
-fn is_timed(looping: &Loop) -> bool {
-    probe_of(looping, Cause::StartupProbe).is_some_and(|probe| fits_timing(looping, probe))
+/// While the pod's first Event is still there, a Killing Event would be too, and timing is no reason to assume one.
+fn is_timed(exam: &Exam, looping: &Loop) -> bool {
+    !exam.model.events_of(looping.pod).any(|event| event.reason == "Scheduled")
+        && probe_of(looping, Cause::StartupProbe).is_some_and(|probe| fits_timing(looping, probe))
 }
 
 /// Whether the run lasted as long as it would if the probe never passed. SIGKILL comes a grace period after SIGTERM.

@@ -57,6 +57,15 @@ impl Outlook {
         present.chain(eviction_taint(node).is_none().then_some(&expected)).map(due).min().unwrap_or(Self::Never)
     }
 
+    /// A timer that is running is kept for as long as some finite wait still applies.
+    #[must_use]
+    pub fn keeping(self, running: Option<Time>) -> Self {
+        match (self, running) {
+            (Self::Due(fresh), Some(running)) => Self::Due(fresh.min(running)),
+            _ => self,
+        }
+    }
+
     pub fn due_at(&self) -> Option<Time> {
         if let Self::Due(at) = self { Some(*at) } else { None }
     }

@@ -33,7 +33,9 @@ const ROUTINE_SECONDS: i64 = 900;
 fn examine(exam: &Exam) -> Option<Finding> {
     let node = exam.model.nodes.get(&exam.subject.key).filter(|node| exam.subject.is(Kind::Node) && node.is_down())?;
     let ready = node.ready_condition()?;
-    let mut finding = Finding::new(Symptom::NodeDown, exam.subject, ready.since.unwrap_or(exam.now));
+    let before_swap = before_swap(exam, ready);
+    let detected_at = before_swap.and_then(|earlier| time_of(&earlier.detected_at)).or(ready.since);
+    let mut finding = Finding::new(Symptom::NodeDown, exam.subject, detected_at.unwrap_or(exam.now));
     finding.pods = exam.model.pods.on_node(node.meta.name()).filter(|pod| !pod.is_finished()).cloned().collect();
     let state = if ready.is_false() {
         finding.add_cause(Cause::NotReady);
@@ -48,9 +50,17 @@ fn examine(exam: &Exam) -> Option<Finding> {
         "unreachable"
     };
 
-    let mut outlooks: Vec<_> = finding.pods.iter().map(|pod| (Outlook::of(node, pod), pod.clone())).collect();
+    if before_swap.is_some() {
+        [Cause::NotReady, Cause::Unreachable].into_iter().for_each(|cause| finding.add_cause(cause));
+    }
+
+    let mut outlooks: Vec<_> = finding
+        .pods
+        .iter()
+        .map(|pod| (Outlook::of(node, pod).keeping(running_timer(before_swap, pod)), pod.clone()))
+        .collect();
     outlooks.sort_by_key(|(outlook, _)| *outlook);
-    let detected = ready.since.map(|at| text!(" since {}", at));
+    let detected = detected_at.map(|at| text!("{} since {}", before_swap.map(|_| ", and down"), at));
     let routine = routine(node, ready, &finding.pods).filter(|_| exam.is_before(finding.since.plus(ROUTINE_SECONDS)));
     finding.summary = text!("{} {}{}{}. {}", exam.subject.key.name, state, detected, routine, forecast(&outlooks));
     finding.severity = match routine {
@@ -63,8 +73,27 @@ fn examine(exam: &Exam) -> Option<Finding> {
         let summary = text!("Its {} is {}{}. {}", exam.subject, state, detected, outlook.describe(pod));
         finding.pod_summaries.insert(pod.meta.key.clone(), summary);
     }
-    finding.timeline = Some(timeline(node, ready.since, &outlooks));
+    finding.timeline = Some(timeline(node, detected_at, before_swap, &outlooks));
     Some(finding)
+}
+
+/// What was known before the node went from NotReady to unreachable, or back. That resets the times on the node,
+/// but not the controller's timers.
+fn before_swap<'a>(exam: &Exam<'a>, ready: &Condition) -> Option<&'a Timeline> {
+    let earlier = exam.earlier(Symptom::NodeDown)?;
+    let timeline =
+        earlier.timeline.as_ref().filter(|it| time_of(&it.detected_at).is_some_and(|at| Some(at) < ready.since))?;
+    // If it is in the one state that was seen before, it must have been Ready in between.
+    let has_swapped = earlier.has(if ready.is_false() { Cause::Unreachable } else { Cause::NotReady });
+    has_swapped.then_some(timeline)
+}
+
+fn running_timer(before_swap: Option<&Timeline>, pod: &Pod) -> Option<Time> {
+    time_of(&before_swap?.pods.iter().find(|entry| pod.meta.uid == entry.uid.as_str())?.eviction_due_at)
+}
+
+fn time_of(time: &Option<holdup_api::Time>) -> Option<Time> {
+    time.as_ref().map(|time| time.0.into())
 }
 
 fn belongs_to_node(pod: &Pod) -> bool {
@@ -134,20 +163,27 @@ fn note_eviction_rules(finding: &mut Finding, node: &Node, outlooks: &[(Outlook,
     if outlooks.iter().any(|(outlook, _)| outlook.due_at().is_some()) {
         finding.note(Basis::Computed, text!("A pod is due at the taint's time plus its own toleration. Disruption budgets do not hold this eviction back."));
         finding
-            .note(Basis::Assumed, text!("The controller has not restarted since; a restart starts every wait again."));
+            .note(Basis::Assumed, text!("The controller has not restarted since, which starts every wait again. If the node changed between NotReady and unreachable before Holdup saw it, pods go sooner."));
     }
 }
 
-fn timeline(node: &Node, detected: Option<Time>, outlooks: &[(Outlook, Arc<Pod>)]) -> Timeline {
+fn timeline(
+    node: &Node,
+    detected: Option<Time>,
+    before_swap: Option<&Timeline>,
+    outlooks: &[(Outlook, Arc<Pod>)],
+) -> Timeline {
     let mut timeline = Timeline::default();
     timeline.detected_at = detected.map(api_time);
-    timeline.tainted_at = eviction_taint(node).and_then(|taint| taint.time_added).map(api_time);
+    let first_taint = before_swap.and_then(|earlier| time_of(&earlier.tainted_at));
+    timeline.tainted_at = first_taint.or_else(|| eviction_taint(node)?.time_added).map(api_time);
     for (outlook, pod) in outlooks {
         let mut entry = PodTimeline::default();
         entry.namespace = printable(pod.meta.namespace());
         entry.name = printable(pod.meta.name());
         entry.uid = printable(&pod.meta.uid);
-        entry.eviction_due_at = Outlook::by_tolerations(node, pod).due_at().map(api_time);
+        entry.eviction_due_at =
+            Outlook::by_tolerations(node, pod).keeping(running_timer(before_swap, pod)).due_at().map(api_time);
         entry.evicted_at = outlook.evicted_at().map(api_time);
         entry.outlook = outlook.describe(pod).render(Audience::Status, pod.meta.namespace());
         timeline.pods.push(entry);

@@ -205,12 +205,20 @@ fn delete(case: &Case) -> Remedy {
     let (budget, object) = (case.budget, case.budget.to_ref());
     let file = format!("pdb-{}-{}.yaml", object.key.namespace, object.key.name).replace('/', "_");
     let save = Step::on("get", &object).argument("-o").argument("yaml").saved_to(&file);
-    let fix = Fix::advice(text!("As a last resort, save the budget and delete it."))
-        .run(save)
-        .run(Step::on("delete", &object));
-    let risk = text!(
-        "Without it, a drain can evict all of its pods at once. Restore it afterwards with `kubectl create -f {}`.",
-        file
-    );
+    let mut rivals =
+        case.exam.model.budgets.in_namespace(budget.meta.namespace()).filter(|other| other.meta.key != budget.meta.key);
+    let heir = rivals.find(|other| case.counts.pods.iter().all(|pod| other.selects(pod)));
+    let (summary, risk) = match heir {
+        Some(heir) => (
+            text!("Save the budget and delete it: {} covers all of its pods.", heir.to_ref()),
+            "Only that budget's rule then holds.",
+        ),
+        None => (
+            text!("As a last resort, save the budget and delete it."),
+            "Without it, a drain can evict all of its pods at once.",
+        ),
+    };
+    let fix = Fix::advice(summary).run(save).run(Step::on("delete", &object));
+    let risk = text!("{} Restore it afterwards with `kubectl create -f {}`.", risk, file);
     case.replacing(budget, None, fix.risking(risk).risking(belongs_elsewhere(&budget.meta)))
 }

@@ -1,0 +1,122 @@
+//! Files in other forms, broken files, and objects that are out to cause harm.
+
+use serde_json::{Value, json};
+
+use crate::world::{PENDING, World, ago, asking, holdup, merged};
+
+fn stuck() -> World {
+    let mut world = World::with_nodes(&["a"]);
+    world.deployment("web", asking("3"), &[PENDING]);
+    world
+}
+
+#[test]
+fn every_form_of_a_file_gives_the_same_findings() {
+    let objects: Vec<_> = stuck().objects.into_iter().filter(|it| it["items"].is_null()).collect();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let yaml = |value: &Value| serde_saphyr::to_string(value).unwrap();
+    let typed = |object: &Value| {
+        let item = merged(object.clone(), json!({"kind": null, "apiVersion": null}));
+        json!({"apiVersion": object["apiVersion"], "kind": format!("{}List", object["kind"].as_str().unwrap()), "items": [item]}).to_string()
+    };
+    let forms = [
+        list.to_string(),
+        format!("\u{feff}{list:#}").replace('\n', "\r\n"),
+        json!(objects).to_string(),
+        objects.iter().map(typed).collect(),
+        yaml(&list),
+        objects.iter().map(|object| format!("---\n{}", yaml(object))).collect(),
+    ];
+    let reports = forms.map(|form| holdup(&["--from", "-", "--now", &ago(0), "-o", "json"], form.as_bytes()).stdout);
+    assert!(
+        reports[0].contains("No node is that big") && reports.iter().all(|report| *report == reports[0]),
+        "{reports:#?}"
+    );
+}
+
+#[test]
+fn a_broken_file_gets_one_line_that_says_what_to_do() {
+    for (input, words) in [
+        ("", "empty"),
+        ("{\"items\": [\n{\"kind\": \"Pod\"", "line 2: the JSON is cut off"),
+        ("{\"items\": [\n{\"kind\":\n Pod}]}", "line 3: the JSON is malformed"),
+        ("{\"kind\": \"Status\", \"code\": 403}", "no Kubernetes objects"),
+        ("NAME  READY\nweb   0/1\n", "no Kubernetes objects"),
+        ("a: [1,\nb: }", "neither JSON nor valid YAML"),
+    ] {
+        let run = holdup(&["--from", "-"], input.as_bytes());
+        assert_eq!((run.code, run.stderr.lines().count()), (2, 1), "{}", run.stderr);
+        assert!(
+            [words, "standard input", "kubectl get"].iter().all(|word| run.stderr.contains(word)),
+            "{}",
+            run.stderr
+        );
+    }
+}
+
+#[test]
+fn one_odd_object_is_a_gap_and_the_rest_goes_on() {
+    let mut world = stuck();
+    world.pod("odd", "a", json!({"spec": asking("hunter2")}));
+    let report = world.report("");
+    assert_eq!(
+        (&report["gaps"][0]["missing"], &report["findings"][0]["subject"]["name"]),
+        (&json!("Pod shop/odd"), &json!("web"))
+    );
+    assert!(!report.to_string().contains("hunter2"));
+}
+
+#[test]
+fn names_and_messages_stay_text() {
+    let mut world = World::with_nodes(&["a"]);
+    world.deployment("x'; touch pwned; '", asking("3"), &[PENDING]);
+    world.deployment("--all", asking("3"), &[PENDING]);
+    world.deployment("\u{1b}[2J\n\u{9b}\u{202e}", asking("3"), &[PENDING]);
+    let output = world.run("").stdout + &world.run("-o json").stdout + &world.run("drain a").stdout;
+    assert!(!output.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !output.contains("\\u001b"), "{output}");
+    let commands: Vec<_> =
+        world.findings().iter().filter_map(|it| it.0["fixes"][0]["command"].as_str().map(str::to_owned)).collect();
+    assert!(commands.len() == 1 && commands[0].contains(r"deployment 'x'\''; touch pwned; '\''' -p"), "{commands:?}");
+}
+
+#[test]
+fn extreme_numbers_cause_no_panic() {
+    for number in [i64::from(i32::MAX), i64::from(i32::MIN), -1] {
+        let huge = json!({"containers": [{"name": "app", "resources": {"requests": {"cpu": "9E", "memory": "8Ei"}}}], "terminationGracePeriodSeconds": i64::MAX});
+        let mut world = World::with_nodes(&["a", "b"]);
+        world.deployment(
+            "web",
+            merged(
+                huge,
+                json!({"priority": number, "tolerations": [{"operator": "Exists", "tolerationSeconds": i64::MAX}]}),
+            ),
+            &["a", "b", "b", PENDING],
+        );
+        world.edit(
+            "Deployment",
+            "web",
+            json!({"spec": {"replicas": number, "strategy": {"rollingUpdate": {"maxSurge": format!("{number}%")}}}}),
+        );
+        world.budget("guard", json!({"minAvailable": format!("{number}%")}), number);
+        world.crash("web-1", "Error", i64::MIN, number);
+        world.lose("a", number);
+        for arguments in ["", "drain b", "drain --each", "placement"] {
+            let run = world.run(arguments);
+            assert!(run.code < 2, "{number}, {arguments}: {}", run.stderr);
+        }
+    }
+}
+
+#[test]
+fn a_mistyped_name_is_an_error_and_not_a_clean_bill() {
+    for (arguments, words) in [
+        ("-n shpo", "\"shpo\" was not found"),
+        ("deploy/wbe", "was not found"),
+        ("-n other deploy web", "one of: shop"),
+        ("web", "TYPE/NAME"),
+    ] {
+        let run = stuck().run(arguments);
+        assert!(run.code == 2 && run.stderr.contains(words), "{}", run.stderr);
+    }
+    assert_eq!((stuck().run("").code, stuck().run("--fail-on critical").code), (0, 1));
+}

@@ -1,0 +1,15 @@
+//! Holdup on saved and hand-built clusters. Nothing here needs Kubernetes.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod bad_input;
+mod budgets;
+mod crash_loops;
+mod drains;
+mod manual;
+mod nodes;
+mod patience;
+mod pending;
+mod pinned;
+mod recordings;
+mod world;

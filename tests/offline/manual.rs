@@ -1,0 +1,27 @@
+//! The manual keeps up with the product.
+
+use std::path::Path;
+
+use crate::world::holdup;
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path))
+        .unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+#[test]
+fn every_symptom_has_a_page_that_the_readme_links() {
+    for symptom in holdup_diagnosis::symptoms() {
+        let page = format!("docs/symptoms/{symptom}.md");
+        assert!(read(&page).starts_with(&format!("# {symptom}\n")) && read("README.md").contains(&page), "{page}");
+    }
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let readme = read("README.md");
+    let example = readme.split_once("```console\n$ holdup ").and_then(|(_, rest)| rest.split_once("```")).unwrap().0;
+    let (arguments, shown) = example.split_once('\n').unwrap();
+    // Tests run in the repository's root, as the README's commands do.
+    assert_eq!(holdup(&arguments.split(' ').collect::<Vec<_>>(), b"").stdout, shown);
+}

@@ -1,0 +1,112 @@
+//! Pods that skip the scheduler.
+
+use serde_json::json;
+
+use crate::world::{World, ago, asking, merged, owned_by};
+
+fn pinned_to(node: &str) -> serde_json::Value {
+    merged(asking("100m"), json!({"nodeName": node}))
+}
+
+fn reject(world: &mut World, pod: &str, resource: &str) {
+    let message = format!(
+        "Pod was rejected: Node didn't have enough resource: {resource}, requested: 1000, used: 1500, capacity: 2000"
+    );
+    let status = json!({"phase": "Failed", "reason": format!("OutOf{resource}"), "message": message, "conditions": [], "containerStatuses": []});
+    world.edit("Pod", pod, json!({"metadata": {"creationTimestamp": ago(120)}, "status": status}));
+}
+
+#[test]
+fn a_storm_of_rejections_is_one_finding_and_no_oom_kill() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.deployment("web", pinned_to("a"), &["a"; 200]);
+    world.edit("Deployment", "web", json!({"spec": {"replicas": 1}}));
+    (0..200).for_each(|index| reject(&mut world, &format!("web-{index}"), "memory"));
+    assert_eq!(world.findings().len(), 1);
+    let finding = world.finding("Pinned");
+    finding
+        .has_causes(&["KubeletRejected"])
+        .is("critical")
+        .says("Nothing was OOM-killed")
+        .leads_with("node affinity", true);
+    assert_eq!(finding.0["podCount"], 200);
+}
+
+#[test]
+fn a_rejected_pod_that_was_scheduled_has_no_node_name_to_remove() {
+    let mut world = World::with_nodes(&["a"]);
+    world.deployment("web", asking("1"), &["a"]);
+    world.pod("proxy-a", "a", owned_by("Node", "a"));
+    reject(&mut world, "web-0", "cpu");
+    world.finding("Pinned").says("It was scheduled").says("pod proxy-a").never_offers("nodeName");
+    world.pod("web-1", "a", owned_by("ReplicaSet", "web-r1"));
+    world.assert_quiet();
+}
+
+#[test]
+fn a_claim_that_waits_for_the_scheduler_never_binds_under_a_pin() {
+    let mut world = World::with_nodes(&["a"]);
+    world.add(
+        "StorageClass",
+        "late",
+        json!({"provisioner": "disk.example.test", "volumeBindingMode": "WaitForFirstConsumer"}),
+    );
+    world.add("PersistentVolumeClaim", "data", json!({"spec": {"storageClassName": "late"}}));
+    world.deployment(
+        "db",
+        merged(pinned_to("a"), json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]})),
+        &["a"],
+    );
+    world.edit("Pod", "db-0", json!({"status": {"phase": "Pending", "conditions": []}}));
+    world
+        .finding("Pinned")
+        .has_causes(&["VolumeUnbound"])
+        .leads_with("node affinity for a", true)
+        .never_says("provisioner");
+}
+
+#[test]
+fn a_missing_node_is_found_even_between_two_pods() {
+    let mut world = World::with_nodes(&["worker-41"]);
+    world.deployment("web", pinned_to("worker-42"), &["worker-42"]);
+    world.remove("Pod", "web-0");
+    world
+        .finding("Pinned")
+        .has_causes(&["NodeMissing"])
+        .is("critical")
+        .says("worker-41")
+        .leads_with("Remove nodeName", true);
+    world.forget("Node");
+    world.assert_quiet();
+}
+
+#[test]
+fn a_working_pin_is_info_until_its_node_is_lost() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.deployment("web", pinned_to("a"), &["a"]);
+    world.pod("etcd-a", "a", owned_by("Node", "a"));
+    assert_eq!(world.findings().len(), 1);
+    world.finding("Pinned").has_causes(&["NoFailover"]).is("info");
+    world.lose("a", 100);
+    let finding = world.finding("Pinned");
+    finding.has_causes(&["NodeDown"]).leads_with("Remove nodeName", true);
+    assert_eq!(finding.0["causedBy"][0], world.finding("NodeDown").0["id"]);
+}
+
+#[test]
+fn placement_says_when_the_rules_leave_one_node_and_when_nothing_is_known() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.workload(
+        "StatefulSet",
+        "db",
+        merged(asking("1"), json!({"nodeSelector": {"kubernetes.io/hostname": "a"}})),
+        &["a"],
+    );
+    world.pod("stray", "b", json!({}));
+    let placements = world.report("placement")["placements"].clone();
+    assert_eq!((&placements[0]["placedBy"], placements[0]["onlyNode"].is_string()), (&json!("scheduler"), true));
+    assert_eq!(
+        (&placements[1]["placedBy"], &placements[1]["evidence"]["basis"]),
+        (&json!("unknown"), &json!("unknown"))
+    );
+}

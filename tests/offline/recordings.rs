@@ -1,0 +1,109 @@
+//! Real broken clusters, with the answers that they must get.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::world::holdup;
+
+fn path(file: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/recordings", file].iter().collect()
+}
+
+fn expected(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(path(&format!("{name}.expected.json"))).unwrap()).unwrap()
+}
+
+fn output(name: &str, arguments: &[&str]) -> String {
+    let (file, now) = (path(&format!("{name}.json.gz")), expected(name)["now"].clone());
+    holdup(&[&["--from", file.to_str().unwrap(), "--now", now.as_str().unwrap()], arguments].concat(), b"").stdout
+}
+
+fn findings(name: &str) -> Vec<Value> {
+    serde_json::from_str::<Value>(&output(name, &["-o", "json"])).unwrap()["findings"].as_array().unwrap().clone()
+}
+
+/// Returns the namespaces whose symptom Holdup does not look for. Those must at least get no wrong answer.
+fn check(name: &str) -> Vec<String> {
+    let (findings, mut beyond) = (findings(name), Vec::new());
+    for (namespace, wanted) in expected(name)["namespaces"].as_object().unwrap() {
+        let here: Vec<_> =
+            findings.iter().filter(|it| it["subject"]["namespace"] == *namespace && it["severity"] != "info").collect();
+        if !holdup_diagnosis::symptoms().any(|symptom| wanted["symptom"] == symptom.as_str()) {
+            assert!(here.is_empty(), "{name}, {namespace}: {here:#?}");
+            beyond.extend(wanted["symptom"].as_str().map(str::to_owned));
+            continue;
+        }
+        let matching: Vec<_> = here.iter().filter(|it| it["symptom"] == wanted["symptom"]).collect();
+        assert!(!matching.is_empty(), "{name}, {namespace}: {here:#?}");
+        for finding in matching {
+            let (causes, each) =
+                (finding["causes"].as_array().unwrap(), |field: &str| wanted[field].as_array().unwrap().iter());
+            assert!(each("causes").all(|cause| causes.contains(cause)), "{name}: {finding:#}");
+            assert!(!each("never").any(|cause| causes.contains(cause)), "{name}: {finding:#}");
+            assert!(
+                each("mentions").all(|word| finding.to_string().contains(word.as_str().unwrap())),
+                "{name}: {finding:#}"
+            );
+        }
+    }
+    beyond.sort();
+    beyond.dedup();
+    beyond
+}
+
+#[test]
+fn pending_pods_and_budgets_get_their_answers_with_a_verified_fix() {
+    let files = std::fs::read_dir(path("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names: Vec<_> = files
+        .filter(|file| file.starts_with("pending-") || file.starts_with("budgets"))
+        .filter_map(|it| it.strip_suffix(".json.gz").map(str::to_owned))
+        .collect();
+    assert_eq!(names.len(), 9);
+    for name in names {
+        assert_eq!(check(&name), [""; 0]);
+        for finding in findings(&name) {
+            assert!(
+                finding["fixes"].as_array().unwrap().iter().any(|fix| fix["verified"] == true),
+                "{name}: {finding:#}"
+            );
+        }
+    }
+}
+
+#[test]
+fn failing_pods_get_their_answers() {
+    assert_eq!(
+        check("pod-failures"),
+        ["CreateRejected", "Displaced", "ImagePull", "PodFailed", "StartBlocked", "Unready"]
+    );
+}
+
+#[test]
+fn the_forecast_evictions_are_those_that_then_happened() {
+    let pods = |name| {
+        findings(name).iter().find(|it| it["symptom"] == "NodeDown").unwrap()["timeline"]["pods"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    let (waiting, evicted) = (pods("outage-1-waiting"), pods("outage-2-evicted"));
+    assert_eq!(evicted.iter().filter(|pod| pod["evictedAt"].is_string()).count(), 5);
+    for pod in &waiting {
+        assert_eq!(
+            pod["evictionDueAt"],
+            evicted.iter().find(|later| later["uid"] == pod["uid"]).unwrap()["evictedAt"],
+            "{pod}"
+        );
+    }
+    assert_eq!(findings("outage-3-returned"), [Value::Null; 0]);
+}
+
+#[test]
+fn the_wording_is_as_reviewed() {
+    insta::assert_snapshot!("pending_pod", output("pending-pinned-to-full-pool", &["deploy/web"]));
+    insta::assert_snapshot!("overview", output("pod-failures", &[]));
+    insta::assert_snapshot!("drain", output("budgets", &["drain", "w0"]));
+    insta::assert_snapshot!("lost_node", output("outage-1-waiting", &["node/node-1"]));
+    insta::assert_snapshot!("placement", output("pod-failures", &["placement", "-n", "healthy"]));
+}

@@ -1,0 +1,307 @@
+//! A cluster built by hand, in the namespace `shop`.
+
+use std::{
+    io::Write,
+    process::{Command, Stdio},
+};
+
+use holdup_model::Time;
+use serde_json::{Value, json};
+
+/// Seconds before the moment at which a world is judged.
+pub fn ago(seconds: i64) -> String {
+    now().plus(-seconds).to_string()
+}
+
+pub fn now() -> Time {
+    "2026-06-01T12:00:00Z".parse().unwrap()
+}
+
+pub fn merged(mut target: Value, patch: Value) -> Value {
+    fn merge(target: &mut Value, patch: Value) {
+        match patch {
+            Value::Object(fields) if !fields.is_empty() => {
+                fields.into_iter().for_each(|(key, value)| merge(&mut target[key], value))
+            }
+            Value::Object(_) if target.is_object() => {}
+            value => *target = value,
+        }
+    }
+    merge(&mut target, patch);
+    target
+}
+
+/// A pod spec with one container that requests this much CPU.
+pub fn asking(cpu: &str) -> Value {
+    json!({"containers": [{"name": "app", "image": "app:1", "resources": {"requests": {"cpu": cpu}}}]})
+}
+
+pub fn taint(key: &str, effect: &str) -> Value {
+    json!({"spec": {"taints": [{"key": key, "effect": effect}]}})
+}
+
+pub fn labels(labels: Value) -> Value {
+    json!({"metadata": {"labels": labels}})
+}
+
+/// In place of a node's name: the scheduler has refused the pod.
+pub const PENDING: &str = "";
+
+#[derive(Clone)]
+pub struct World {
+    pub objects: Vec<Value>,
+}
+
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn holdup(arguments: &[&str], input: &[u8]) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_holdup"));
+    command.env_clear().env("KUBECONFIG", "/nonexistent").args(arguments);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // It may refuse its arguments without reading anything.
+    let _ = child.stdin.take().unwrap().write_all(input);
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl World {
+    /// With these nodes of 2 CPUs each. Every kind counts as read, and so as empty unless something is added.
+    pub fn with_nodes(names: &[&str]) -> Self {
+        let kinds = holdup_model::Kind::ALL.iter().filter(|kind| !kind.is_read_on_demand());
+        let lists =
+            kinds.map(|kind| json!({"apiVersion": kind.api_version(), "kind": format!("{kind}List"), "items": []}));
+        let mut world = Self { objects: lists.collect() };
+        names.iter().for_each(|name| world.node(name, json!({})));
+        world
+    }
+
+    pub fn add(&mut self, kind: &str, name: &str, rest: Value) {
+        let api_version = holdup_model::Kind::identify("", kind).unwrap().api_version();
+        let metadata = json!({"name": name, "namespace": "shop", "uid": format!("{kind}-{name}"), "generation": 1, "creationTimestamp": ago(3600)});
+        self.objects.push(merged(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), rest));
+    }
+
+    pub fn edit(&mut self, kind: &str, name: &str, patch: Value) {
+        let object = self.objects.iter_mut().find(|it| it["kind"] == kind && it["metadata"]["name"] == name).unwrap();
+        *object = merged(object.take(), patch);
+    }
+
+    pub fn remove(&mut self, kind: &str, name: &str) {
+        self.objects.retain(|it| it["kind"] != kind || it["metadata"]["name"] != name);
+    }
+
+    /// As if the kind had not been saved.
+    pub fn forget(&mut self, kind: &str) {
+        self.objects.retain(|it| it["kind"] != kind && it["kind"] != format!("{kind}List"));
+    }
+
+    pub fn node(&mut self, name: &str, patch: Value) {
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": ago(3500)});
+        let status = json!({"allocatable": {"cpu": "2", "memory": "8Gi", "pods": "110"}, "conditions": [ready]});
+        self.add(
+            "Node",
+            name,
+            merged(json!({"metadata": {"labels": {"kubernetes.io/hostname": name}}, "status": status}), patch),
+        );
+    }
+
+    pub fn pod(&mut self, name: &str, node: &str, patch: Value) {
+        let condition = |kind, status| json!({"type": kind, "status": status, "lastTransitionTime": ago(3600)});
+        let status = match node {
+            PENDING => {
+                json!({"phase": "Pending", "conditions": [merged(condition("PodScheduled", "False"), json!({"reason": "Unschedulable"}))]})
+            }
+            _ => json!({
+                "phase": "Running", "conditions": [condition("PodScheduled", "True"), condition("Ready", "True")],
+                "containerStatuses": [{"name": "app", "ready": true, "state": {"running": {"startedAt": ago(3600)}}}],
+            }),
+        };
+        self.add(
+            "Pod",
+            name,
+            merged(json!({"spec": merged(asking("0"), json!({"nodeName": node})), "status": status}), patch),
+        );
+    }
+
+    /// A workload with one pod for each entry of `nodes`, named NAME-0 and so on, and labelled `app=NAME`.
+    pub fn workload(&mut self, kind: &str, name: &str, spec: Value, nodes: &[&str]) {
+        let template = json!({"metadata": {"labels": {"app": name}}, "spec": spec});
+        let body = json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "1"}}, "spec": {"replicas": nodes.len(), "template": template}});
+        self.add(kind, name, body.clone());
+        let mut owner = owned_by(kind, name);
+        if kind == "Deployment" {
+            self.add("ReplicaSet", &format!("{name}-r1"), merged(body, owner));
+            owner = owned_by("ReplicaSet", &format!("{name}-r1"));
+        }
+        for (index, node) in nodes.iter().enumerate() {
+            self.pod(&format!("{name}-{index}"), node, merged(template.clone(), owner.clone()));
+        }
+    }
+
+    pub fn deployment(&mut self, name: &str, spec: Value, nodes: &[&str]) {
+        self.workload("Deployment", name, spec, nodes);
+    }
+
+    /// Starts a second revision of a Deployment, with one pod, NAME-new.
+    pub fn surge(&mut self, name: &str, spec: Value, node: &str) {
+        let template = json!({"metadata": {"labels": {"app": name}}, "spec": spec});
+        let body = json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "2"}}, "spec": {"template": template}});
+        self.edit("Deployment", name, body.clone());
+        self.add("ReplicaSet", &format!("{name}-r2"), merged(body, owned_by("Deployment", name)));
+        self.pod(&format!("{name}-new"), node, merged(template, owned_by("ReplicaSet", &format!("{name}-r2"))));
+    }
+
+    /// Over `app=web`, with the status that the controller would store.
+    pub fn budget(&mut self, name: &str, spec: Value, allowed: i64) {
+        let status = json!({"observedGeneration": 1, "disruptionsAllowed": allowed});
+        self.add(
+            "PodDisruptionBudget",
+            name,
+            json!({"spec": merged(json!({"selector": {"matchLabels": {"app": "web"}}}), spec), "status": status}),
+        );
+    }
+
+    pub fn unready(&mut self, pod: &str, seconds: i64) {
+        let conditions = json!([{"type": "PodScheduled", "status": "True", "lastTransitionTime": ago(3600)}, {"type": "Ready", "status": "False", "lastTransitionTime": ago(seconds)}]);
+        self.edit("Pod", pod, json!({"status": {"conditions": conditions}}));
+    }
+
+    /// The container `app` is backing off after a run of this length, which ended a minute ago.
+    pub fn crash(&mut self, pod: &str, reason: &str, exit_code: i64, seconds: i64) {
+        let run =
+            json!({"reason": reason, "exitCode": exit_code, "startedAt": ago(60 + seconds), "finishedAt": ago(60)});
+        self.container(pod, json!({"restartCount": 7, "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": run}}));
+        self.unready(pod, 60);
+    }
+
+    pub fn container(&mut self, pod: &str, status: Value) {
+        self.edit("Pod", pod, json!({"status": {"containerStatuses": [merged(json!({"name": "app"}), status)]}}));
+    }
+
+    pub fn event(&mut self, pod: &str, reason: &str, message: &str, patch: Value) {
+        let about =
+            json!({"apiVersion": "v1", "kind": "Pod", "namespace": "shop", "name": pod, "uid": format!("Pod-{pod}")});
+        let event = json!({"involvedObject": about, "reason": reason, "message": message, "firstTimestamp": ago(300), "lastTimestamp": ago(300)});
+        self.add("Event", &format!("{pod}.{}", self.objects.len()), merged(event, patch));
+    }
+
+    /// The node stopped reporting this long ago, and was tainted at once.
+    pub fn lose(&mut self, node: &str, seconds: i64) {
+        let taints = ["NoSchedule", "NoExecute"].map(
+            |effect| json!({"key": "node.kubernetes.io/unreachable", "effect": effect, "timeAdded": ago(seconds)}),
+        );
+        let ready = json!({"type": "Ready", "status": "Unknown", "lastTransitionTime": ago(seconds)});
+        self.edit("Node", node, json!({"spec": {"taints": taints}, "status": {"conditions": [ready]}}));
+    }
+
+    pub fn json(&self) -> String {
+        self.objects.iter().map(|object| format!("{object}\n")).collect()
+    }
+
+    /// The arguments are split at spaces.
+    pub fn run(&self, arguments: &str) -> Run {
+        let now = ago(0);
+        let arguments: Vec<_> = arguments.split_whitespace().chain(["--from", "-", "--now", &now]).collect();
+        holdup(&arguments, self.json().as_bytes())
+    }
+
+    #[track_caller]
+    pub fn report(&self, arguments: &str) -> Value {
+        let run = self.run(&format!("{arguments} -o json"));
+        serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}", run.stderr))
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        self.report("")["findings"].as_array().unwrap().iter().cloned().map(Finding).collect()
+    }
+
+    /// The first finding with this symptom.
+    #[track_caller]
+    pub fn finding(&self, symptom: &str) -> Finding {
+        let findings = self.findings();
+        findings
+            .iter()
+            .find(|it| it.0["symptom"] == symptom)
+            .unwrap_or_else(|| panic!("no {symptom} in {findings:#?}"))
+            .clone()
+    }
+
+    #[track_caller]
+    pub fn assert_quiet(&self) {
+        let findings = self.findings();
+        assert!(findings.iter().all(|it| it.0["severity"] == "info"), "{findings:#?}");
+    }
+}
+
+pub fn owned_by(kind: &str, name: &str) -> Value {
+    let api_version = holdup_model::Kind::identify("", kind).map_or("example.test/v1", |kind| kind.api_version());
+    json!({"metadata": {"ownerReferences": [{"apiVersion": api_version, "kind": kind, "name": name, "uid": format!("{kind}-{name}"), "controller": true}]}})
+}
+
+/// Each check returns the finding, so that they chain.
+#[derive(Clone, Debug)]
+pub struct Finding(pub Value);
+
+impl Finding {
+    #[track_caller]
+    pub fn has_causes(&self, causes: &[&str]) -> &Self {
+        assert_eq!(self.0["causes"], json!(causes), "{:#}", self.0);
+        self
+    }
+
+    #[track_caller]
+    pub fn is(&self, severity: &str) -> &Self {
+        assert_eq!(self.0["severity"], severity, "{:#}", self.0);
+        self
+    }
+
+    /// Anywhere but in its fixes.
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Self {
+        assert!(
+            merged(self.0.clone(), json!({"fixes": []})).to_string().contains(words),
+            "{words:?} is not in {:#}",
+            self.0
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(&self, words: &str) -> &Self {
+        assert!(!self.0.to_string().contains(words), "{words:?} is in {:#}", self.0);
+        self
+    }
+
+    /// The first fix has these words.
+    #[track_caller]
+    pub fn leads_with(&self, words: &str, verified: bool) -> &Self {
+        let fix = &self.0["fixes"][0];
+        assert!(fix.to_string().contains(words) && fix["verified"] == verified, "{words:?}: {:#}", self.0["fixes"]);
+        self
+    }
+
+    /// One fix has all these words.
+    #[track_caller]
+    pub fn offers(&self, words: &[&str], verified: bool) -> &Self {
+        let is_it =
+            |fix: &Value| words.iter().all(|word| fix.to_string().contains(word)) && fix["verified"] == verified;
+        assert!(self.0["fixes"].as_array().unwrap().iter().any(is_it), "{words:?}: {:#}", self.0["fixes"]);
+        self
+    }
+
+    #[track_caller]
+    pub fn never_offers(&self, words: &str) -> &Self {
+        assert!(!self.0["fixes"].to_string().contains(words), "{words:?}: {:#}", self.0["fixes"]);
+        self
+    }
+
+    #[track_caller]
+    pub fn verifies_nothing(&self) -> &Self {
+        self.never_offers("\"verified\":true")
+    }
+}
