@@ -10,5 +10,6 @@ mod findings;
 mod kubelet;
 mod manual;
 mod quiet;
+mod scheduling;
 mod storm;
 mod support;

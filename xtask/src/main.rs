@@ -2,6 +2,7 @@
 
 mod cargo;
 mod demo;
+mod differential;
 mod generate;
 mod lab;
 mod test;
@@ -20,6 +21,8 @@ enum Task {
     Demo(demo::Options),
     /// Run every test of the workspace, installing Kubernetes if need be
     Test(test::Options),
+    /// Put 10,000 random pods to the real scheduler and to Holdup, on two Kubernetes versions
+    Differential(differential::Options),
     /// Run a throwaway cluster until Ctrl-C
     Lab(lab::Options),
     /// Write the CRDs and the other files that come from the code
@@ -30,6 +33,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Demo(options) => demo::run(&options),
         Task::Test(options) => test::run(&options),
+        Task::Differential(options) => differential::run(&options),
         Task::Lab(options) => lab::run(&options),
         Task::Generate(options) => generate::run(&options),
     };

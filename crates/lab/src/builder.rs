@@ -15,7 +15,9 @@ use crate::{
 pub struct LabBuilder {
     kubelets: usize,
     api_only: bool,
+    lends_scheduler: bool,
     manager_flags: Vec<String>,
+    scheduler_flags: Vec<String>,
     apiserver_flags: Vec<String>,
 }
 
@@ -32,9 +34,21 @@ impl LabBuilder {
         self
     }
 
+    /// Like [`LabBuilder::api_only`], with `kube-scheduler` in [`Lab::bin_dir`] for the caller to run.
+    pub fn api_and_own_scheduler(mut self) -> Self {
+        self.lends_scheduler = true;
+        self.api_only()
+    }
+
     /// Passes a flag to the controller manager, such as `--node-monitor-grace-period=8s`.
     pub fn manager_flag(mut self, flag: &str) -> Self {
         self.manager_flags.push(flag.to_owned());
+        self
+    }
+
+    /// Passes a flag to the scheduler.
+    pub fn scheduler_flag(mut self, flag: &str) -> Self {
+        self.scheduler_flags.push(flag.to_owned());
         self
     }
 
@@ -60,7 +74,7 @@ impl LabBuilder {
 
         let mut simulator = None;
         if !self.api_only {
-            control_plane.start_controllers(&self.manager_flags)?;
+            control_plane.start_controllers(&self.scheduler_flags, &self.manager_flags)?;
             if let Some(network) = &network {
                 real_nodes::join(&sandbox, network, &api, &nodes)?;
             }
@@ -72,6 +86,7 @@ impl LabBuilder {
 
     fn needs(&self) -> Result<Needs> {
         match (self.api_only, self.kubelets) {
+            (true, 0) if self.lends_scheduler => Ok(Needs::ControlPlane),
             (true, 0) => Ok(Needs::Api),
             (true, _) => Err(Error::NodesWithoutControllers),
             (false, 0) => Ok(Needs::ControlPlane),

@@ -89,8 +89,12 @@ impl ControlPlane<'_> {
         })
     }
 
-    pub(crate) fn start_controllers(&self, extra_manager_flags: &[String]) -> Result<()> {
-        self.sandbox.start_service(SCHEDULER, &mut self.controller_command(SCHEDULER))?;
+    pub(crate) fn start_controllers(
+        &self,
+        extra_scheduler_flags: &[String],
+        extra_manager_flags: &[String],
+    ) -> Result<()> {
+        self.sandbox.start_service(SCHEDULER, self.controller_command(SCHEDULER).args(extra_scheduler_flags))?;
         let mut manager = self.controller_command(MANAGER);
         manager.args([
             self.path_flag("root-ca-file", "ca.crt"),

@@ -69,7 +69,7 @@ pub enum Blocker {
         claim: Str,
         volume: Str,
     },
-    /// An unbound claim can get no volume on this node.
+    /// A claim can get no volume on this node.
     NoVolume {
         claim: Str,
         why: NoVolume,
@@ -114,12 +114,16 @@ pub enum NoVolume {
     NoMatch,
     Topology,
     Capacity,
+    /// It is an ephemeral volume's claim, and bound to this volume, which does not exist.
+    Gone(Str),
 }
 
 /// What keeps a pod off every node alike. The scheduler finds these before it looks at any node.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {
     Gated,
+    /// Each term of its node affinity asks for one node to have two names.
+    NamesConflict,
     ClaimMissing {
         claim: Str,
     },
@@ -254,6 +258,7 @@ impl Obstacle {
     pub fn plugin(&self) -> Plugin {
         match self {
             Self::Gated => Plugin::SchedulingGates,
+            Self::NamesConflict => Plugin::NodeAffinity,
             // It looks up each claim's access modes before VolumeBinding runs.
             Self::ClaimMissing { .. } => Plugin::VolumeRestrictions,
             Self::EphemeralClaimMissing { .. }

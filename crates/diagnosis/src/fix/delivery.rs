@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use holdup_model::{CPU, Kind, MEMORY, Model, ObjectRef, Phase, Pod, Str, Workload};
+use holdup_model::{CPU, Kind, MEMORY, Model, Phase, Pod, PodSpec, Workload};
 use serde_json::json;
 
 use super::{
     Step, belongs_elsewhere,
     edit::Edit,
     patch::{Patch, at},
+    recreate,
 };
 use crate::{Text, text::node};
 
@@ -48,9 +49,18 @@ impl<'a> Patient<'a> {
         self.pods.iter().copied().filter(|pod| pod.is_active() && pod.status.phase == Phase::Pending)
     }
 
-    /// `None` if an edit cannot be made: its field is not in the template.
+    /// Whether the pod's RuntimeClass would put back the selector that the edit changes.
+    fn is_undone(&self, spec: &PodSpec, edit: &Edit) -> bool {
+        let class = self.model.runtime_classes.named(&spec.runtime_class_name);
+        matches!(edit, Edit::NodeSelector { key, .. } if class.is_some_and(|it| it.spec.scheduling.node_selector.has(key)))
+    }
+
+    /// `None` if an edit cannot be made: its field is not in the template, or does not come from there alone.
     pub fn deliver(&self, edits: &[&Edit], unavailable: Option<usize>) -> Option<Delivery> {
         let mut patch = self.workload.map(Patch::new).or(self.lead.map(|pod| Patch::of_pod(pod)))?;
+        if edits.iter().any(|edit| self.is_undone(patch.spec, edit)) {
+            return None;
+        }
         edits.iter().try_for_each(|edit| edit.write(&mut patch))?;
         let owner = self.workload.map(|it| &it.meta).or(self.lead.map(|pod| &pod.meta))?;
         let mut delivery = Delivery { risks: belongs_elsewhere(owner).into_iter().collect(), ..Delivery::default() };
@@ -88,10 +98,7 @@ impl<'a> Patient<'a> {
         }
         match workload.kind {
             Kind::Job => {
-                // The controller wrote these for this Job alone, and would refuse them on a new one.
-                let labels = json!({"labels": {"controller-uid": null, "batch.kubernetes.io/controller-uid": null}});
-                let unbind = json!({"metadata": labels, "spec": {"selector": null, "manualSelector": null, "template": {"metadata": labels}}});
-                delivery.steps.push(recreate(&object, &patch, Some(unbind)));
+                delivery.steps.push(recreate::job(&object, &patch));
                 delivery.risks.push(text!(
                     "A Job's template cannot be edited, so this deletes the Job and starts it again from the beginning."
                 ));
@@ -155,19 +162,10 @@ impl<'a> Patient<'a> {
         } else if can_resize && edits.iter().all(is_resizable) {
             delivery.steps.push(patch.step().argument("--subresource=resize"));
         } else {
-            delivery.steps.push(recreate(&pod.to_ref(), patch, None));
+            delivery.steps.push(recreate::pod(pod, patch));
             delivery
                 .risks
                 .push(text!("That field of a pod cannot be edited, so this deletes the pod and creates it again."));
         }
     }
-}
-
-/// If any stage fails, the last gets no object and deletes nothing.
-fn recreate(object: &ObjectRef, patch: &Patch, cleanup: Option<serde_json::Value>) -> Step {
-    let locally = || Step::new(&Str::default(), "patch --local -f - -o json");
-    let cleanup = cleanup.map(|it| locally().argument("--type=merge").argument("-p").argument(it.to_string()));
-    let stages = [patch.appended_to(locally())].into_iter().chain(cleanup);
-    let edited = stages.fold(Step::on("get", object).argument("-o").argument("json"), Step::pipe);
-    edited.pipe(Step::new(&object.key.namespace, "replace --force -f -"))
 }

@@ -6,6 +6,7 @@ pub mod edit;
 mod ownership;
 pub mod patch;
 pub mod plan;
+mod recreate;
 pub mod refusal;
 
 pub use command::{Kubectl, Step, shell_word};

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use holdup_model::{Kind, Node, ObjectRef, Pod, PodSpec, Str, taint_key};
 use holdup_scheduling::{
-    Trial, offspring,
+    Blocker, Filters, Scenario, Trial, offspring,
     rollout::{Rollout, Stall},
 };
 
@@ -77,17 +77,18 @@ impl Plan {
 
     /// Like [`Plan::try_on`], but when the rollout deadlocks it adds the mildest strategy that lets it through.
     pub fn try_at_any_pace<'a>(mut self, patient: &Patient<'a>) -> Option<(Plan, Trial<'a>)> {
+        // An old pod holds room only on a node, but holds its share of a quota even while it waits.
         match self.try_on(patient) {
             Ok(trial) => return Some((self, trial)),
             Err(Stall::OutOfReach) => return None,
-            Err(_) => {}
-        }
+            Err(Stall::NoRoom) => patient.pods.iter().find(|pod| pod.is_active() && !pod.node.is_empty())?,
+            Err(Stall::Refused(_)) => patient.pods.iter().find(|pod| pod.is_active())?,
+        };
         let most = match patient.workload.filter(|workload| workload.strategy().kind != "Recreate")? {
             deployment if deployment.kind == Kind::Deployment => deployment.replicas(),
             daemons if daemons.kind == Kind::DaemonSet => 1,
             _ => return None,
         };
-        patient.pods.iter().find(|pod| pod.is_active() && !pod.node.is_empty())?;
         self.unavailable = Some(most);
         let mut best = (most, self.try_on(patient).ok()?);
         let mut too_few = 0;
@@ -169,6 +170,10 @@ impl Plan {
         }
         if trial.victims.iter().any(|victim| victim.meta.owner.is_none()) {
             fix = fix.risking("A victim that has no controller is not replaced.");
+        }
+        if is_retried_late(patient, trial) {
+            fix = fix
+                .risking("The scheduler can take 5 minutes to try a pod again once the pod that repelled it is gone.");
         }
         for delivery in deliveries {
             fix.verified &= delivery.is_in_reach;
@@ -273,6 +278,16 @@ fn risk(change: &Change, patient: &Patient) -> Option<Text> {
         }
         _ => None,
     }
+}
+
+/// From 1.32, the end of a pod wakes those that avoid it, but not those that only it avoids.
+fn is_retried_late(patient: &Patient, trial: &Trial) -> bool {
+    let today = Scenario::new(patient.model);
+    let Some(pod) = trial.landed.last().filter(|_| today.at_least(32)) else { return false };
+    let filters = Filters::new(&today, pod);
+    let names: BTreeSet<_> = trial.landed.iter().map(|pod| &pod.node).collect();
+    let mut blockers = names.into_iter().filter_map(|name| today.node(name)).flat_map(|node| filters.blockers(node));
+    blockers.any(|blocker| matches!(blocker, Blocker::Repelled { .. }))
 }
 
 /// Where there is room afterwards. The scheduler may choose another node that fits.

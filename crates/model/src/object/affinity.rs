@@ -2,13 +2,15 @@ use serde::Deserialize;
 
 use crate::{Labels, List, Node, Operator, Requirement, Selector, Str, value::or_default};
 
-/// The required rules. Preferences never block a pod, so they are not kept.
+/// The required rules. Preferences never block a pod, so their content is not kept.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "WireAffinity")]
 pub struct Affinity {
     pub node: Option<NodeSelector>,
     pub pod: List<PodAffinityTerm>,
     pub pod_anti: List<PodAffinityTerm>,
+    /// The preferred pod terms that have `matchLabelKeys`: whether each is an anti-affinity, and its position.
+    pub keyed_preferences: List<(bool, usize)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -27,11 +29,35 @@ struct WireAffinity {
 struct Required<T> {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     rules: T,
+    #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    preferences: List<Preference>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Preference {
+    #[serde(deserialize_with = "or_default")]
+    pod_affinity_term: PodAffinityTerm,
 }
 
 impl From<WireAffinity> for Affinity {
     fn from(wire: WireAffinity) -> Self {
-        Self { node: wire.node_affinity.rules, pod: wire.pod_affinity.rules, pod_anti: wire.pod_anti_affinity.rules }
+        let keyed = |(is_anti, of): (bool, &Required<_>)| {
+            let terms = of.preferences.iter().map(|it| &it.pod_affinity_term).enumerate();
+            terms
+                .filter(|(_, term)| !term.match_label_keys.is_empty())
+                .map(|(index, _)| (is_anti, index))
+                .collect::<Vec<_>>()
+        };
+        Self {
+            keyed_preferences: [(false, &wire.pod_affinity), (true, &wire.pod_anti_affinity)]
+                .into_iter()
+                .flat_map(keyed)
+                .collect(),
+            node: wire.node_affinity.rules,
+            pod: wire.pod_affinity.rules,
+            pod_anti: wire.pod_anti_affinity.rules,
+        }
     }
 }
 

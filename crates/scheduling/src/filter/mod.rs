@@ -31,6 +31,8 @@ trait Filter {
 struct Preparation<'a> {
     scenario: &'a Scenario<'a>,
     pod: &'a Pod,
+    /// The nominated pods that the scenario has put on their node.
+    nominees: &'a [Arc<Pod>],
     obstacles: Vec<Obstacle>,
     doubts: Vec<Doubt>,
 }
@@ -50,12 +52,20 @@ pub struct Filters<'a> {
 
 impl<'a> Filters<'a> {
     pub fn new(scenario: &'a Scenario<'a>, pod: &'a Pod) -> Self {
+        Self::beside(&[], scenario, pod)
+    }
+
+    fn beside(nominees: &'a [Arc<Pod>], scenario: &'a Scenario<'a>, pod: &'a Pod) -> Self {
         fn boxed<'a>(filter: Option<impl Filter + 'a>) -> Option<Box<dyn Filter + 'a>> {
             filter.map(|filter| Box::new(filter) as _)
         }
-        let mut state = Preparation { scenario, pod, obstacles: Vec::new(), doubts: Vec::new() };
+        let mut state = Preparation { scenario, pod, nominees, obstacles: Vec::new(), doubts: Vec::new() };
         if !pod.spec.scheduling_gates.is_empty() {
             state.obstacles.push(Obstacle::Gated);
+        }
+        let named_nodes = pod.spec.affinity.node.as_ref().and_then(|affinity| affinity.named_nodes());
+        if named_nodes.as_ref().is_some_and(Vec::is_empty) {
+            state.obstacles.push(Obstacle::NamesConflict);
         }
         let prepared = [
             (Plugin::NodeUnschedulable, boxed(cordon::prepare(&state))),
@@ -86,7 +96,7 @@ impl<'a> Filters<'a> {
             scenario,
             pod,
             active: prepared.into_iter().filter_map(|(plugin, filter)| Some((plugin, filter?))).collect(),
-            named_nodes: pod.spec.affinity.node.as_ref().and_then(|affinity| affinity.named_nodes()),
+            named_nodes,
             nominated,
             obstacles: state.obstacles,
             doubts: state.doubts,
@@ -112,7 +122,7 @@ impl<'a> Filters<'a> {
 
     /// The claims as they will be once the pod is bound to this node.
     pub(crate) fn claims_bound_on(scenario: &Scenario, pod: &Pod, node: &Node) -> Vec<Claim> {
-        let mut state = Preparation { scenario, pod, obstacles: Vec::new(), doubts: Vec::new() };
+        let mut state = Preparation { scenario, pod, nominees: &[], obstacles: Vec::new(), doubts: Vec::new() };
         volume_binding::prepare(&mut state).map(|binding| binding.bound_on(node)).unwrap_or_default()
     }
 
@@ -125,12 +135,12 @@ impl<'a> Filters<'a> {
         };
         // The node must pass with the nominated pods, and without them, since they may never arrive.
         let mut crowded = self.scenario.clone();
-        for pod in nominated {
-            crowded.put_pod(Arc::new(Pod { node: node.meta.name().clone(), ..Pod::clone(pod) }));
-        }
+        let arrive = |pod: &&Arc<Pod>| Arc::new(Pod { node: node.meta.name().clone(), ..Pod::clone(pod) });
+        let nominees: Vec<_> = nominated.iter().map(arrive).collect();
+        nominees.iter().for_each(|pod| crowded.put_pod(pod.clone()));
         // A plugin that found nothing to check before is skipped now as well.
         let was_active = |plugin| self.active.iter().any(|(active, _)| *active == plugin);
-        Filters::new(&crowded, self.pod).run(node, first_only, blockers, was_active);
+        Filters::beside(&nominees, &crowded, self.pod).run(node, first_only, blockers, was_active);
         let mut alone = Vec::new();
         self.run(node, first_only, &mut alone, |_| true);
         alone.retain(|blocker| blockers.iter().all(|known| known.rule() != blocker.rule()));

@@ -2,7 +2,7 @@ use foldhash::{HashMap, HashSet};
 use holdup_model::{Node, NodeLoad, Pod, SpreadConstraint, Str};
 
 use super::{Filter, Preparation};
-use crate::{Blocker, Scenario};
+use crate::Blocker;
 
 pub(super) struct Spread<'a>(Vec<Counted<'a>>);
 
@@ -16,7 +16,7 @@ struct Counted<'a> {
 
 pub(super) fn prepare<'a>(state: &Preparation<'a>) -> Option<Spread<'a>> {
     let hard = state.pod.spec.topology_spread_constraints.iter().enumerate().filter(|(_, it)| it.is_hard());
-    let counted = hard.map(|(index, constraint)| count(state.scenario, state.pod, index, constraint));
+    let counted = hard.map(|(index, constraint)| count(state, index, constraint));
     Some(Spread(counted.collect())).filter(|filter| !filter.0.is_empty())
 }
 
@@ -29,16 +29,23 @@ pub fn counts_toward_spread(pod: &Pod, constraint: &SpreadConstraint, node: &Nod
         && (!constraint.honors_taints() || tolerated())
 }
 
-fn count<'a>(scenario: &'a Scenario, pod: &Pod, index: usize, constraint: &'a SpreadConstraint) -> Counted<'a> {
+fn count<'a>(state: &Preparation<'a>, index: usize, constraint: &'a SpreadConstraint) -> Counted<'a> {
+    let (scenario, pod) = (state.scenario, state.pod);
     let selector = constraint.selector_for(&pod.meta.labels);
     let eligible = |node: &Node| counts_toward_spread(pod, constraint, node);
     let mut matching_in = HashMap::default();
-    if let Some(selector) = selector.as_ref().filter(|selector| !selector.is_empty()) {
-        for other in scenario.select(pod.meta.namespace(), selector).into_iter().filter(|other| other.is_active()) {
-            let node = scenario.node(&other.node).filter(|node| eligible(node));
-            if let Some(domain) = node.and_then(|node| node.meta.labels.get(&constraint.topology_key)) {
-                *matching_in.entry(domain).or_default() += 1;
-            }
+    let matching = match &selector {
+        // An empty selector counts no placed pod, but the scheduler adds nominated ones without that exception.
+        Some(all) if all.is_empty() => {
+            state.nominees.iter().filter(|other| other.meta.namespace() == pod.meta.namespace()).collect()
+        }
+        Some(selector) => scenario.select(pod.meta.namespace(), selector),
+        None => Vec::new(),
+    };
+    for other in matching.into_iter().filter(|other| other.is_active()) {
+        let node = scenario.node(&other.node).filter(|node| eligible(node));
+        if let Some(domain) = node.and_then(|node| node.meta.labels.get(&constraint.topology_key)) {
+            *matching_in.entry(domain).or_default() += 1;
         }
     }
     let mut domains = HashSet::default();

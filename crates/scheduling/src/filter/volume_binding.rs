@@ -7,8 +7,9 @@ use crate::{Blocker, Doubt, NoVolume, Obstacle, Scenario};
 
 pub(super) struct VolumeBinding<'a> {
     scenario: &'a Scenario<'a>,
-    bound: Vec<(&'a Claim, &'a PersistentVolume)>,
-    /// Smallest first, which is the order in which the scheduler hands out volumes.
+    /// With no volume where that is gone.
+    bound: Vec<(&'a Claim, Option<&'a PersistentVolume>)>,
+    /// In the scheduler's order: those that have a node selected, then the smallest.
     waiting: Vec<Waiting<'a>>,
 }
 
@@ -48,7 +49,12 @@ pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<VolumeBinding<'
         } else if claim.is_bound() {
             let volume = claim.spec.volume_name.clone();
             if let Some(found) = model.volumes.named(&volume) {
-                binding.bound.push((claim, found));
+                binding.bound.push((claim, Some(found)));
+            } else if is_ephemeral {
+                // The early check for a missing volume looks only at claims that the pod names.
+                if is_absent(state, Kind::PersistentVolume, &Key::cluster(&volume), &["non-existent pv(s)"]) {
+                    binding.bound.push((claim, None));
+                }
             } else if is_absent(state, Kind::PersistentVolume, &Key::cluster(&volume), &["\"", &volume, "\" not found"])
             {
                 state.obstacles.push(Obstacle::VolumeMissing { claim: name, volume });
@@ -67,7 +73,8 @@ pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<VolumeBinding<'
             state.obstacles.push(Obstacle::ClaimUnbound { claim: name });
         }
     }
-    binding.waiting.sort_by_key(|waiting| waiting.claim.bytes());
+    let is_open = |claim: &Claim| !claim.meta.annotations.has(annotation::SELECTED_NODE);
+    binding.waiting.sort_by_key(|waiting| is_open(waiting.claim).then(|| waiting.claim.bytes()));
     (!binding.bound.is_empty() || !binding.waiting.is_empty()).then_some(binding)
 }
 
@@ -187,9 +194,19 @@ impl<'a> VolumeBinding<'a> {
 
 impl Filter for VolumeBinding<'_> {
     fn check(&self, node: &Node, _: &NodeLoad, blockers: &mut Vec<Blocker>) {
-        for (claim, volume) in self.bound.iter().filter(|(_, volume)| !reaches(volume, node)) {
-            blockers
-                .push(Blocker::VolumeAffinity { claim: claim.meta.name().clone(), volume: volume.meta.name().clone() });
+        for (claim, found) in &self.bound {
+            let names = || (claim.meta.name().clone(), claim.spec.volume_name.clone());
+            match found.map(|volume| reaches(volume, node)) {
+                Some(true) => {}
+                Some(false) => {
+                    let (claim, volume) = names();
+                    blockers.push(Blocker::VolumeAffinity { claim, volume });
+                }
+                None => {
+                    let (claim, volume) = names();
+                    blockers.push(Blocker::NoVolume { claim, why: NoVolume::Gone(volume) });
+                }
+            }
         }
         for (claim, outcome) in self.plan(node) {
             blockers.extend(outcome.err().map(|why| Blocker::NoVolume { claim: claim.meta.name().clone(), why }));

@@ -22,7 +22,9 @@ pub fn cause(blocker: &Blocker) -> Cause {
         Blocker::Insufficient { .. } => Cause::InsufficientResources,
         Blocker::DiskInUse { .. } | Blocker::ClaimInUse { .. } => Cause::VolumeInUse,
         Blocker::VolumeLimit { .. } => Cause::VolumeLimit,
-        Blocker::NoVolume { why: NoVolume::NoMatch | NoVolume::Capacity, .. } => Cause::VolumeUnbound,
+        Blocker::NoVolume { why: NoVolume::NoMatch | NoVolume::Capacity | NoVolume::Gone(_), .. } => {
+            Cause::VolumeUnbound
+        }
         Blocker::VolumeAffinity { .. } | Blocker::NoVolume { .. } | Blocker::VolumeZone { .. } => Cause::VolumeTopology,
         Blocker::SpreadKeyMissing { .. } | Blocker::Skew { .. } => Cause::TopologySpread,
         Blocker::PodAffinity { .. } => Cause::PodAffinity,
@@ -202,6 +204,7 @@ fn no_volume(case: &Case, claim: &Str, why: &NoVolume) -> Text {
             claim,
             size
         ),
+        NoVolume::Gone(volume) => text!("claim {} is bound to volume {}, which does not exist", claim, volume),
         NoVolume::Topology => text!("class {} may not provision claim {} here (allowedTopologies)", class, claim),
         NoVolume::Capacity => text!("class {} has less than the {} that claim {} needs here", class, size, claim),
     }

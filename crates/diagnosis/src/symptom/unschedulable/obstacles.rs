@@ -19,6 +19,9 @@ pub fn explain(case: &Case, obstacle: &Obstacle) -> (Cause, Text) {
                 text!("The scheduling gate {} holds it until whatever set that gate removes it.", gates),
             );
         }
+        Obstacle::NamesConflict => {
+            return (Cause::NodeSelector, text!("Its node affinity asks for one node to have two different names."));
+        }
         Obstacle::ResourceClaimMissing { claim } => {
             return (Cause::ResourceClaim, text!("Its resource claim {} does not exist.", claim));
         }

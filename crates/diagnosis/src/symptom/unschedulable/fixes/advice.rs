@@ -65,6 +65,9 @@ fn for_obstacle(case: &Case, obstacle: &Obstacle) -> Fix {
         Obstacle::Gated => Fix::advice(text!(
             "Ask the controller that set the gate, such as a job queue, why it has not admitted the pod."
         )),
+        Obstacle::NamesConflict => {
+            Fix::advice(text!("Give each node's name a term of its own: the matchFields of one term must all hold."))
+        }
         Obstacle::ClaimMissing { claim } => {
             let names = case.scenario.model.claims.in_namespace(case.pod.meta.namespace()).map(|it| it.meta.name());
             let similar = names
