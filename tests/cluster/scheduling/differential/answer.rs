@@ -85,8 +85,8 @@ impl Answer {
         let scenario = Scenario::new(model);
         let filters = Filters::new(&scenario, pod);
         let verdict = filters.verdict();
-        let mut answer = Self::default();
-        answer.fitting = verdict.fitting.iter().map(|node| node.meta.name().to_string()).collect();
+        let fitting = verdict.fitting.iter().map(|node| node.meta.name().to_string()).collect();
+        let mut answer = Self { fitting, ..Self::default() };
         assert!(filters.fitting_nodes().eq(verdict.fitting), "the quick check differs for {}", pod.meta.key);
         for (plugin, count) in verdict.rejected_by {
             if plugin == NodeAffinity && filters.obstacles.is_empty() && !scenario.at_least(32) {
