@@ -31,6 +31,9 @@ pub struct Options {
 pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     match (options.nodes.is_empty(), &common.selector) {
         (false, Some(_)) => return Err(Error::Usage("give either node names or -l, not both".to_owned())),
+        (true, Some(selector)) if selector.is_empty() => {
+            return Err(Error::Usage("-l is empty, and would choose every node".to_owned()));
+        }
         (true, None) if !options.each => {
             return Err(Error::Usage("name a node, choose nodes with -l, or pass --each for all".to_owned()));
         }

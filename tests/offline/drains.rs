@@ -95,6 +95,7 @@ fn an_unknown_node_or_an_empty_choice_is_an_error() {
         ("drain a nope", "\"nope\" was not found"),
         ("drain -l pool=none", "no node matches pool=none"),
         ("drain", "name a node"),
+        ("drain --selector=", "-l is empty"),
     ] {
         let run = cramped().run(arguments);
         assert!(run.code == 2 && run.stderr.contains(words), "{}", run.stderr);
@@ -125,4 +126,100 @@ fn a_node_that_is_being_removed_says_what_holds_it() {
     world.finding("DrainBlocked").has_causes(&["Finalizer"]).says("example.test/hold");
     world.lose("a", 700);
     world.finding("DrainBlocked").has_causes(&["NodeDown"]);
+}
+
+fn roomy() -> World {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.deployment("web", asking("1"), &["a", "a"]);
+    world.budget("guard", json!({"maxUnavailable": 1}), 1);
+    assert_eq!(world.run("drain a --strict").code, 0);
+    world
+}
+
+#[test]
+fn a_race_for_room_is_found_even_when_the_first_order_places_everything() {
+    let mut world = roomy();
+    world.edit("Node", "a", json!({"status": {"allocatable": {"cpu": "8"}}}));
+    world.node("c", merged(taint("team", "NoSchedule"), json!({"status": {"allocatable": {"cpu": "1500m"}}})));
+    world.deployment("zeta", merged(asking("1500m"), json!({"tolerations": [{"key": "team"}]})), &["a"]);
+    assert_eq!(world.run("drain a").code, 1);
+}
+
+#[test]
+fn a_replacement_that_cannot_be_created_blocks_the_next_eviction_and_any_scale_up() {
+    let failure = json!({"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": "violates PodSecurity"});
+    for (kind, names, patch, words) in [
+        ("Pod", &["web-0", "web-1"][..], json!({"spec": {"serviceAccountName": "gone"}}), "ServiceAccount gone"),
+        (
+            "ReplicaSet",
+            &["web-r1"],
+            json!({"spec": {"template": {"spec": {"priorityClassName": "gone"}}}}),
+            "PriorityClass gone",
+        ),
+        ("ReplicaSet", &["web-r1"], json!({"status": {"conditions": [failure]}}), "violates PodSecurity"),
+    ] {
+        let mut world = roomy();
+        names.iter().for_each(|name| world.edit(kind, name, patch.clone()));
+        let run = world.run("drain a");
+        assert!(run.code == 1 && run.stdout.contains(words), "{}", run.stdout);
+        world.edit("PodDisruptionBudget", "guard", json!({"spec": {"maxUnavailable": null, "minAvailable": 2}}));
+        world.finding("BudgetBlocked").never_offers("Scale");
+    }
+}
+
+#[test]
+fn a_stateful_sets_replacement_comes_from_its_present_template() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.workload("StatefulSet", "web", asking("1"), &["a"]);
+    world.edit("Pod", "web-0", labels(json!({"controller-revision-hash": "old"})));
+    world.edit(
+        "StatefulSet",
+        "web",
+        json!({"spec": {"template": {"spec": asking("8")}}, "status": {"updateRevision": "new"}}),
+    );
+    assert_eq!(column(&world.report("drain a"), "pods", "outcome"), json!(["noRoom"]));
+}
+
+#[test]
+fn pods_that_are_pending_already_take_the_spare_node() {
+    let mut world = cramped();
+    world.deployment("batch", asking("1"), &[crate::world::PENDING; 2]);
+    assert_eq!((world.run("drain a --spare 1").code, world.run("drain a --spare 2").code), (1, 0));
+    assert!(world.run("drain a").stdout.contains("Add 2 nodes"));
+}
+
+#[test]
+fn a_preemption_uses_up_its_victims_budget() {
+    let mut world = World::with_nodes(&["b"]);
+    ["c", "d"].iter().for_each(|name| world.node(name, json!({"status": {"allocatable": {"cpu": "1"}}})));
+    world.node("a", json!({"status": {"allocatable": {"cpu": "4"}}}));
+    world.deployment("high", merged(asking("2"), json!({"priority": 100})), &["a"]);
+    world.deployment("web", asking("1"), &["a", "a", "b", "b"]);
+    world.budget("guard", json!({"maxUnavailable": 1}), 1);
+    assert_eq!(world.run("drain a").code, 1);
+}
+
+#[test]
+fn a_job_with_no_retries_left_is_lost() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.workload("Job", "import", asking("0"), &["a"]);
+    assert_eq!(column(&world.report("drain a"), "pods", "outcome"), json!(["moves"]));
+    world.edit("Job", "import", json!({"spec": {"backoffLimit": 0}}));
+    assert_eq!(column(&world.report("drain a"), "pods", "outcome"), json!(["lost"]));
+}
+
+#[test]
+fn a_dump_of_one_namespace_proves_no_drain() {
+    let mut world = roomy();
+    world.forget("Namespace");
+    assert_eq!(world.report("drain a")["drain"]["certain"], false);
+}
+
+#[test]
+fn any_number_of_overlapping_budgets_has_a_fix() {
+    let mut world = roomy();
+    world.budget("strict", json!({"minAvailable": 2}), 0);
+    world.finding("BudgetBlocked").leads_with("leaves PodDisruptionBudget guard in charge", true);
+    world.budget("third", json!({"minAvailable": 1}), 1);
+    assert_eq!(column(&world.report("drain a"), "fixes", "verified"), json!([true]));
 }

@@ -27,6 +27,7 @@ pub enum Object {
     LimitRange(LimitRange),
     Quota(Quota),
     PodUsage(PodUsage),
+    ServiceAccount(ServiceAccount),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,6 +123,7 @@ fn read(place: &Place, json: &[u8]) -> Read {
             usual(place, json, |it| Object::Workload(Workload::new(place.kind, it.meta, it.spec, it.status)))
         }
         Kind::Node => usual(place, json, Object::Node),
+        Kind::ServiceAccount => usual(place, json, Object::ServiceAccount),
         Kind::Namespace => usual(place, json, Object::Namespace),
         Kind::PodDisruptionBudget => usual(place, json, Object::Budget),
         Kind::HorizontalPodAutoscaler => usual(place, json, Object::Autoscaler),

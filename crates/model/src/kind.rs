@@ -33,6 +33,7 @@ kinds! {
     Node "v1" "nodes" false,
     Namespace "v1" "namespaces" false,
     Event "v1" "events" true,
+    // The workloads stand together, from Deployment to CronJob, so that a range covers them.
     Deployment "apps/v1" "deployments" true,
     ReplicaSet "apps/v1" "replicasets" true,
     StatefulSet "apps/v1" "statefulsets" true,
@@ -54,6 +55,7 @@ kinds! {
     RuntimeClass "node.k8s.io/v1" "runtimeclasses" false,
     LimitRange "v1" "limitranges" true,
     ResourceQuota "v1" "resourcequotas" true,
+    ServiceAccount "v1" "serviceaccounts" true,
     PodMetrics "metrics.k8s.io/v1beta1" "pods" true,
 }
 

@@ -25,9 +25,9 @@ impl Placer {
         if let Some(names) = pod.spec.affinity.node.as_ref().and_then(|affinity| affinity.named_nodes()) {
             return names.into_iter().filter_map(|name| scenario.node(name)).find(|node| filters.fits(node)).cloned();
         }
-        let numbered = scenario.nodes().enumerate();
-        let from_cursor = numbered.clone().skip(self.cursor).chain(numbered.take(self.cursor));
-        let sample: Vec<_> = from_cursor.filter(|(_, node)| filters.fits(node)).take(SAMPLE).collect();
+        let candidates =
+            scenario.nodes_with_room(&pod.spec.demand(), self.cursor).filter(|(_, node)| pod.spec.selects(node));
+        let sample: Vec<_> = candidates.filter(|(_, node)| filters.fits(node)).take(SAMPLE).collect();
         self.cursor = sample.first()?.0;
         sample
             .into_iter()
@@ -38,7 +38,7 @@ impl Placer {
 }
 
 fn fullness(scenario: &Scenario, node: &Node) -> (i128, i64) {
-    let load = scenario.load(node.meta.name());
+    let load = scenario.load_of(node);
     let share = |of| i128::from(load.requested.get(of)) * 1000 / i128::from(node.status.allocatable.get(of)).max(1);
     (share(CPU) + share(MEMORY), load.occupants)
 }

@@ -2,7 +2,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 use holdup_model::{
-    Claim, Key, Model, NO_SCHEDULE, Node, NodeLoad, Pod, PodAffinityTerm, Selector, Str, Table, Taint, taint_key,
+    Amounts, CPU, Claim, Host, Key, MEMORY, Model, NO_SCHEDULE, Node, NodeLoad, Pod, PodAffinityTerm, Selector, Slot,
+    Str, Table, Taint, taint_key,
 };
 
 /// The model with changes laid over it. Cloning copies only the changes.
@@ -18,6 +19,8 @@ pub struct Scenario<'m> {
     added_nodes: Table<Node>,
     claims: Table<Claim>,
     no_load: NodeLoad,
+    /// One bit for each of the model's slots, set where the node or its load differs here.
+    touched: Vec<u64>,
 }
 
 impl<'m> Scenario<'m> {
@@ -31,6 +34,7 @@ impl<'m> Scenario<'m> {
             added_nodes: Table::default(),
             claims: Table::default(),
             no_load: NodeLoad::default(),
+            touched: Vec::new(),
         }
     }
 
@@ -40,8 +44,31 @@ impl<'m> Scenario<'m> {
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Arc<Node>> + Clone {
-        let current = |node| self.changed_nodes.get(Arc::<Node>::as_ref(node).meta.name()).unwrap_or(node);
-        self.model.nodes.iter().map(current).chain(self.added_nodes.iter())
+        self.model.hosts().iter().map(|host| self.current(host)).chain(self.added_nodes.iter())
+    }
+
+    /// Numbered as in [`Scenario::nodes`], from `start` round to it again, less those that plainly lack the CPU or memory.
+    pub(crate) fn nodes_with_room(
+        &self,
+        demand: &Amounts,
+        start: usize,
+    ) -> impl Iterator<Item = (usize, &Arc<Node>)> + use<'_, 'm> {
+        let (cpu, memory, hosts) = (demand.get(CPU), demand.get(MEMORY), self.model.hosts());
+        let may_fit = move |host: &Host| {
+            let has =
+                |load: &NodeLoad, resource, total: i64, asked| asked <= (total - load.requested.get(resource)).max(0);
+            self.is_touched(host.slot)
+                || self
+                    .model
+                    .pods
+                    .load_at(host.slot)
+                    .is_none_or(|load| has(load, CPU, host.cpu, cpu) && has(load, MEMORY, host.memory, memory))
+        };
+        let start = start.min(hosts.len());
+        let within = move |range: std::ops::Range<usize>| {
+            range.filter(move |index| may_fit(&hosts[*index])).map(move |index| (index, self.current(&hosts[index])))
+        };
+        within(start..hosts.len()).chain((hosts.len()..).zip(self.added_nodes.iter())).chain(within(0..start))
     }
 
     pub fn node(&self, name: &str) -> Option<&Arc<Node>> {
@@ -57,10 +84,12 @@ impl<'m> Scenario<'m> {
     }
 
     /// Adds a node, or replaces the one with its name.
-    pub fn put_node(&mut self, node: Node) {
+    pub fn put_node(&mut self, mut node: Node) {
+        self.touch(node.meta.name());
         if self.model.nodes.get(&node.meta.key).is_some() {
             self.changed_nodes.insert(node.meta.name().clone(), node.into());
         } else {
+            node.status.slot = None;
             self.added_nodes.insert(node.into());
         }
     }
@@ -82,6 +111,13 @@ impl<'m> Scenario<'m> {
 
     pub fn load(&self, node: &str) -> &NodeLoad {
         self.loads.get(node).map(Arc::as_ref).or_else(|| self.model.pods.load(node)).unwrap_or(&self.no_load)
+    }
+
+    /// The same as [`Scenario::load`], without looking the name up.
+    pub fn load_of(&self, node: &Node) -> &NodeLoad {
+        let stored =
+            node.status.slot.filter(|slot| !self.is_touched(*slot)).and_then(|slot| self.model.pods.load_at(slot));
+        stored.unwrap_or_else(|| self.load(node.meta.name()))
     }
 
     pub fn pod(&self, key: &Key) -> Option<&Arc<Pod>> {
@@ -167,7 +203,26 @@ impl<'m> Scenario<'m> {
         self.hidden_pods.is_empty() || !self.hidden_pods.contains(&pod.meta.key)
     }
 
+    fn touch(&mut self, node: &str) {
+        if let Some(index) = self.model.pods.slot(node).map(Slot::index) {
+            self.touched.resize(self.touched.len().max(index / 64 + 1), 0);
+            self.touched[index / 64] |= 1 << (index % 64);
+        }
+    }
+
+    fn is_touched(&self, slot: Slot) -> bool {
+        self.touched.get(slot.index() / 64).is_some_and(|bits| bits >> (slot.index() % 64) & 1 == 1)
+    }
+
+    fn current<'a>(&'a self, host: &'a Host) -> &'a Arc<Node> {
+        self.is_touched(host.slot)
+            .then(|| self.changed_nodes.get(host.node.meta.name()))
+            .flatten()
+            .unwrap_or(&host.node)
+    }
+
     fn load_mut(&mut self, node: &Str) -> &mut NodeLoad {
+        self.touch(node);
         let stored = || Arc::new(self.model.pods.load(node).cloned().unwrap_or_default());
         Arc::make_mut(self.loads.entry(node.clone()).or_insert_with(stored))
     }

@@ -295,6 +295,20 @@ const HANGING: &[(&str, Script)] = &[
         case.hangs_as(&prediction, &["blocked", "noRoom"], REFUSED).node("c", "4");
         case.now_drains();
     }),
+    ("three-budgets", |case| {
+        let rival = |name| budget_with(case.name, name, json!({"minAvailable": 2, "selector": {}}));
+        case.roomy(2, vec![case.web(2), rival("one"), rival("two"), case.guard("maxUnavailable", 1)]);
+        case.hangs(&["blocked"; 2], "more than one PodDisruptionBudget").fixed_by("in charge");
+    }),
+    ("no-account", |case| {
+        case.cluster.run("-n no-account create serviceaccount web");
+        case.roomy(
+            2,
+            vec![case.web(2).pod_spec(json!({"serviceAccountName": "web"})), case.guard("maxUnavailable", 1)],
+        );
+        case.cluster.run("-n no-account delete serviceaccount web");
+        case.hangs(&["blocked", "noRoom"], REFUSED);
+    }),
     ("drains-own-fix", |case| {
         case.roomy(2, vec![case.web(2), case.guard("minAvailable", 2)])
             .run_fix(&case.predict("")["fixes"], "to 3 replicas");

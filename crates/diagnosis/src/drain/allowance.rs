@@ -77,8 +77,8 @@ impl Allowance {
         self.budget.always_allows_unhealthy() || is_intact || has_spare
     }
 
-    pub fn gain_healthy_pod(&mut self) {
-        self.healthy += 1;
+    pub fn shift_healthy(&mut self, by: i64) {
+        self.healthy += by;
     }
 
     /// Returns whether any pod arrived.

@@ -47,7 +47,12 @@ pub fn fixes(exam: &Exam, drain: &Drain, spare: usize) -> Vec<Fix> {
         let (mut first_advice, mut chosen) = (None, None);
         for remedy in budget_blocked::remedies(&own_exam, &finding_of(&own_exam)) {
             let Some(own) = &remedy.amendment else {
-                first_advice.get_or_insert(remedy.fix);
+                let undoes_drain = |node: &std::sync::Arc<holdup_model::Node>| {
+                    remedy.fix.steps.contains(&Step::uncordon(node.meta.name()))
+                };
+                if !drain.nodes.iter().any(undoes_drain) {
+                    first_advice.get_or_insert(remedy.fix);
+                }
                 continue;
             };
             let mut together = own.clone();

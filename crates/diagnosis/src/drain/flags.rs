@@ -80,7 +80,7 @@ pub fn flags(model: &Model, drain: &Drain, pod: &Pod, fate: &Fate) -> Vec<(Drain
             text!("It tolerates the cordon, so its replacement can come back to this node."),
         ));
     }
-    if pod.meta.owner_kind() == Some(Kind::Job) {
+    if pod.meta.owner_kind() == Some(Kind::Job) && *fate != Fate::FailsJob {
         flags.push((
             DrainFlag::JobRestart,
             text!("Its work starts again, and the eviction can count against the Job's backoffLimit."),

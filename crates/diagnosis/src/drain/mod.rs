@@ -6,6 +6,7 @@ mod fixes;
 mod flags;
 mod report;
 mod simulation;
+pub(crate) mod successor;
 mod wording;
 
 pub use report::{DrainRequest, DrainResult, drain};

@@ -162,6 +162,12 @@ fn doubts(model: &Model, drain: &Drain, needs: &mut BTreeSet<Kind>) -> Vec<(Basi
     if !model.knows(Kind::Pod) {
         doubts.push((Basis::Unknown, text!("No pods were read, so what is on the node is not known.")));
     }
+    if model.coverage(Kind::Namespace).is_none() && model.pods.namespaces().count() == 1 {
+        doubts.push((
+            Basis::Unknown,
+            text!("The input has the pods of one namespace only. Save them with -A, since any pod can block a drain."),
+        ));
+    }
     if model.unreadable().any(|(kind, _, _)| matches!(kind, Kind::Pod | Kind::PodDisruptionBudget)) {
         doubts.push((Basis::Unknown, text!("A pod or a budget could not be read, and can block the drain.")));
     }
@@ -194,7 +200,7 @@ fn warnings(drain: &Drain) -> Vec<(Basis, Text)> {
             (Basis::Computed, text!("It hangs in one order of evictions and not in another, and that order is a race."))
         }),
         has_waits
-            .then(|| (Basis::Assumed, text!("The replacement of a healthy pod becomes Ready once it has a node."))),
+            .then(|| (Basis::Assumed, text!("The replacement of a healthy pod passes Pod Security and any webhooks as that pod did, and becomes Ready."))),
     ];
     claims.into_iter().flatten().collect()
 }

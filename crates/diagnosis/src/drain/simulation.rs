@@ -3,12 +3,14 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use holdup_model::{Key, Kind, Node, ObjectRef, Pod, Str, Workload};
-use holdup_scheduling::{Trial, admission::Refusal, offspring, rollout::Rollout};
+use holdup_scheduling::{Filters, Trial, rollout::Rollout};
 
-use super::allowance::Allowance;
+use super::{allowance::Allowance, successor};
 use crate::{
+    Text,
     disruption::{Amendment, is_guarded},
     engine::Exam,
+    fix::refusal,
     symptom::impact,
 };
 
@@ -27,7 +29,10 @@ pub enum Fate {
     /// Its replacement can only come back to a node that is being drained.
     Returns,
     NoRoom(Arc<Pod>),
-    Refused(Refusal),
+    /// The API server would not create its replacement, for this reason.
+    Refused(Text),
+    /// Its eviction uses up the last of its Job's retries.
+    FailsJob,
     /// Its StatefulSet makes no replacement yet, for this reason.
     Deferred(&'static str),
     Lost,
@@ -78,10 +83,7 @@ impl<'a> Drain<'a> {
         let first = Run::new(exam, nodes, spare, amendment, false).finish();
         // kubectl evicts a node's pods all at once, so who gets the last room is a race.
         if first.is_blocked()
-            || !first
-                .departures
-                .iter()
-                .any(|it| !matches!(it.fate, Fate::Replaced { .. } | Fate::Stays | Fate::Finished))
+            || first.departures.iter().all(|it| it.waited_on.is_none() && !matches!(it.fate, Fate::NoRoom(_)))
         {
             return first;
         }
@@ -122,6 +124,7 @@ impl<'a, 'e> Run<'a, 'e> {
         let mut trial = Trial::new(model);
         (trial.is_contrary, trial.may_preempt) = (is_contrary, true);
         nodes.iter().take(1).for_each(|like| (0..spare).for_each(|_| drop(trial.add_node_like(like))));
+        fill_spare_nodes(&mut trial);
         // A scale-up comes before the cordon, so its pods may land on the very nodes that are then drained.
         for (owner, replicas) in &amendment.replicas {
             let rollout = Rollout {
@@ -270,6 +273,10 @@ impl<'a, 'e> Run<'a, 'e> {
 
     fn take_down(&mut self, pod: &Pod) {
         self.drain.trial.delete(pod);
+        self.count_as_down(pod);
+    }
+
+    fn count_as_down(&mut self, pod: &Pod) {
         if impact::is_serving(self.exam, pod) && impact::is_long_running(pod) && pod.meta.owner.is_some() {
             let (workload, serving) = self.serving(pod);
             *serving = serving.saturating_sub(1);
@@ -290,17 +297,20 @@ impl<'a, 'e> Run<'a, 'e> {
         {
             return Fate::Deferred(why);
         }
-        let keeps_name = pod.meta.owner_kind().is_none_or(|kind| kind == Kind::StatefulSet);
-        let mut successor = offspring::twin(
-            pod,
-            &if keeps_name { pod.meta.name().to_string() } else { format!("{}+1", pod.meta.name()) },
-        );
-        successor.node = super::flags::pinned_to(model, pod).cloned().unwrap_or_default();
-        let successor = match self.drain.trial.create(successor, workload) {
+        if successor::fails_its_job(model, pod) {
+            return Fate::FailsJob;
+        }
+        let trial = &mut self.drain.trial;
+        let successor = match successor::of(model, pod)
+            .and_then(|it| trial.create(it, workload).map_err(|why| refusal::explain(&why).1))
+        {
             Ok(successor) => successor,
-            Err(refusal) => return Fate::Refused(refusal),
+            Err(why) => return Fate::Refused(why),
         };
-        let bound = self.drain.trial.schedule(&successor);
+        let earlier_victims = trial.victims.len();
+        let bound = trial.schedule(&successor);
+        let victims = trial.victims[earlier_victims..].to_vec();
+        victims.iter().for_each(|victim| self.displace(victim));
         // A pod that was unhealthy for reasons of its own is not mended by moving.
         let comes_up = impact::is_serving(exam, pod) || (node.is_down() && pod.is_active());
         if bound.is_some() && comes_up {
@@ -310,13 +320,25 @@ impl<'a, 'e> Run<'a, 'e> {
             let allowance = self.allowance(budget);
             allowance.lacks_room |= bound.is_none();
             if bound.is_some() && comes_up {
-                allowance.gain_healthy_pod();
+                allowance.shift_healthy(1);
             }
         }
         match bound {
             Some(bound) if self.drain.drains(&bound.node) => Fate::Returns,
             Some(bound) => Fate::Replaced { on: bound.node.clone() },
             None => Fate::NoRoom(successor.into()),
+        }
+    }
+
+    /// A preemption does not ask the victim's budget, but it does use it up.
+    fn displace(&mut self, victim: &Arc<Pod>) {
+        let (exam, was_serving) = (self.exam, impact::is_serving(self.exam, victim));
+        for budget in self.amendment.budgets_over(exam.model, victim) {
+            self.allowance(budget).shift_healthy(-i64::from(was_serving));
+        }
+        self.count_as_down(victim);
+        if let Some(node) = self.drain.trial.scenario.node(&victim.node).cloned() {
+            self.replace(victim, &node);
         }
     }
 
@@ -340,5 +362,27 @@ impl<'a, 'e> Run<'a, 'e> {
             self.exam.model.pods_under(&set.to_ref()).into_iter().filter(|other| ordinal(other) < ordinal(pod));
         (set.spec.pod_management_policy != "Parallel" && earlier.any(is_unready))
             .then_some("a pod before it in the order is not Ready")
+    }
+}
+
+/// Pods that are Pending already take a new node before any replacement can.
+fn fill_spare_nodes(trial: &mut Trial) {
+    let model = trial.scenario.model;
+    let spares: Vec<_> = trial.scenario.nodes().skip(model.nodes.len()).cloned().collect();
+    let mut waiting: Vec<_> =
+        model.pods.waiting().filter(|pod| !spares.is_empty() && pod.refusal().is_some()).collect();
+    waiting.sort_by_key(|pod| std::cmp::Reverse(pod.spec.priority()));
+    for pod in waiting {
+        let has_room = |node: &&Arc<Node>| {
+            let requested = &trial.scenario.load(node.meta.name()).requested;
+            pod.spec
+                .demand()
+                .iter()
+                .all(|(resource, asked)| asked <= node.status.allocatable.get(resource) - requested.get(resource))
+        };
+        let mut candidates = spares.iter().filter(|node| pod.spec.selects(node)).filter(has_room);
+        if let Some(node) = candidates.find(|node| Filters::new(&trial.scenario, pod).fits(node)) {
+            trial.scenario.bind(pod, node.meta.name());
+        }
     }
 }

@@ -7,7 +7,6 @@ use super::{Block, Drain, Fate, flags::foreign_finalizers, simulation::Departure
 use crate::{
     Text,
     engine::Exam,
-    fix::refusal,
     symptom::unschedulable::Case,
     text::{list, node},
 };
@@ -25,7 +24,7 @@ pub fn outcome(departure: &Departure) -> DrainOutcome {
         Fate::Replaced { .. } | Fate::Leaving => DrainOutcome::Moves,
         Fate::Deferred(_) => DrainOutcome::Waits,
         Fate::NoRoom(_) | Fate::Refused(_) => DrainOutcome::NoRoom,
-        Fate::Lost => DrainOutcome::Lost,
+        Fate::Lost | Fate::FailsJob => DrainOutcome::Lost,
     }
 }
 
@@ -45,8 +44,9 @@ pub fn describe(exam: &Exam, drain: &Drain, Departure { pod, fate, waited_on }: 
         Fate::NoRoom(successor) => {
             text!("Its replacement stays Pending. {}", Case::new(exam, &drain.trial.scenario, successor).answer().1)
         }
-        Fate::Refused(why) => text!("Its replacement is refused: {}.", refusal::explain(why).1),
+        Fate::Refused(why) => text!("Its replacement is refused: {}.", why),
         Fate::Deferred(why) => text!("It is evicted, but its StatefulSet makes no replacement: {}.", why),
+        Fate::FailsJob => text!("Its Job has no retries left, so it fails and nothing replaces the pod."),
         Fate::Lost => text!("It has no controller, so nothing replaces it."),
     };
     text!("{}{}", after, what)
@@ -61,7 +61,7 @@ fn blocked(pod: &holdup_model::Pod, block: &Block) -> Text {
             text!("{} refuses its eviction, and the drain retries for ever.", budget_ref(budget))
         }
         Block::Overlap(budgets) => text!(
-            "{} both select it, so its eviction fails and the drain gives up.",
+            "It is under {}, so its eviction fails and the drain gives up.",
             list(budgets.iter().map(budget_ref), 3)
         ),
         Block::Finalizer => {

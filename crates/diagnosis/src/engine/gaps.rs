@@ -73,7 +73,7 @@ fn cost(kind: Kind) -> &'static str {
         Kind::Namespace => "Namespace labels and annotations are not seen.",
         Kind::HorizontalPodAutoscaler => "Fixes do not allow for autoscalers.",
         Kind::ResourceClaim => "Claims on devices are not checked.",
-        Kind::LimitRange | Kind::ResourceQuota | Kind::PriorityClass | Kind::RuntimeClass => {
+        Kind::ServiceAccount | Kind::LimitRange | Kind::ResourceQuota | Kind::PriorityClass | Kind::RuntimeClass => {
             "Fixes are not checked against these."
         }
         _ if kind.is_workload() => "Their replica counts and templates are unknown, so fixes to them are not checked.",

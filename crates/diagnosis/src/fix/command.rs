@@ -50,6 +50,10 @@ impl Step {
         }
     }
 
+    pub(crate) fn uncordon(node: &Str) -> Self {
+        Self::new(&Str::default(), "uncordon").name(node).telling_of_nodes()
+    }
+
     pub(crate) fn merge_patch(object: &ObjectRef, patch: &Value) -> Self {
         Self::on("patch", object).argument("--type=merge").argument("-p").argument(patch.to_string())
     }

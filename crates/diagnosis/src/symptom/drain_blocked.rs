@@ -214,7 +214,7 @@ fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
         fixes.push(Fix::advice(summary).risking("The pods may still be running until the machine is confirmed off."));
     }
     if !node.is_leaving() {
-        let uncordon = Step::new(&Default::default(), "uncordon").name(node.meta.name()).telling_of_nodes();
+        let uncordon = Step::uncordon(node.meta.name());
         fixes.push(Fix::advice(text!("If the node is not meant to be emptied, uncordon it.")).run(uncordon));
     }
     fixes

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::{Labels, List, Requirement, Resource, ResourceList, Str, Toleration, value::or_default};
 
+pub type ServiceAccount = Resource<crate::Unread>;
 pub type PriorityClass = Resource<PriorityClassSpec>;
 pub type RuntimeClass = Resource<RuntimeClassSpec>;
 pub type LimitRange = Resource<LimitRangeSpec>;

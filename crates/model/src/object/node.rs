@@ -25,6 +25,9 @@ pub struct NodeStatus {
     pub conditions: List<Condition>,
     #[serde(deserialize_with = "or_default")]
     pub node_info: NodeInfo,
+    /// Set by the model. An imagined node has none.
+    #[serde(skip)]
+    pub slot: Option<crate::Slot>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

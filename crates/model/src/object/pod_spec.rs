@@ -33,6 +33,7 @@ pub struct PodSpec {
     pub priority_class_name: Str,
     pub preemption_policy: Str,
     pub runtime_class_name: Str,
+    pub service_account_name: Str,
     pub restart_policy: Str,
     pub termination_grace_period_seconds: Option<i64>,
     pub active_deadline_seconds: Option<i64>,

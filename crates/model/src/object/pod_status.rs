@@ -133,7 +133,8 @@ impl PodStatus {
     }
 
     pub(crate) fn newest_time(&self) -> Option<Time> {
-        let runs = self.containers.iter().filter_map(|it| it.running_since().or_else(|| it.last_ended_run()?.finished_at));
+        let runs =
+            self.containers.iter().filter_map(|it| it.running_since().or_else(|| it.last_ended_run()?.finished_at));
         runs.max().max(self.ready_changed).max(self.scheduled_at).max(self.conditions.newest_time())
     }
 }

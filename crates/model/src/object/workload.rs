@@ -3,8 +3,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer};
 
 use crate::{
-    ClaimSpec, Condition, HasMeta, IntOrPercent, Kind, Labels, List, Meta, ObjectRef, PodSpec, Selector, Str,
-    annotation, object::meta::WireMeta, value::or_default,
+    ClaimSpec, Condition, HasMeta, IntOrPercent, Kind, Labels, List, Meta, ObjectRef, PodSpec, Str, annotation,
+    object::meta::WireMeta, value::or_default,
 };
 
 /// Any built-in object that makes pods from a template. Fields that its kind lacks stay at their defaults.
@@ -22,7 +22,8 @@ pub struct WorkloadSpec {
     #[serde(alias = "parallelism")]
     pub replicas: Option<i32>,
     pub completions: Option<i32>,
-    pub selector: Option<Selector>,
+    pub backoff_limit: Option<i32>,
+    pub pod_failure_policy: Option<crate::Unread>,
     #[serde(deserialize_with = "or_default")]
     pub template: Template,
     #[serde(alias = "updateStrategy")]
@@ -89,6 +90,8 @@ pub struct RollingUpdate {
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkloadStatus {
     pub conditions: List<Condition>,
+    /// How many of a Job's pods have failed.
+    pub failed: Option<i32>,
     pub current_revision: Str,
     pub update_revision: Str,
 }
@@ -100,7 +103,11 @@ impl HasMeta for Workload {
 }
 
 impl Workload {
-    pub(crate) fn new(kind: Kind, meta: Meta, mut spec: WorkloadSpec, status: WorkloadStatus) -> Self {
+    pub(crate) fn new(kind: Kind, meta: Meta, mut spec: WorkloadSpec, mut status: WorkloadStatus) -> Self {
+        // Every healthy Deployment has these two, and nothing reads them.
+        status.conditions.edit(|all| {
+            all.retain(|it| !["MinimumReplicasAvailable", "NewReplicaSetAvailable"].contains(&it.reason.as_str()))
+        });
         if let Some(job) = spec.job_template.take() {
             spec = WorkloadSpec { paused: spec.paused, concurrency_policy: spec.concurrency_policy, ..job.spec };
         }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{pods::unindex, relist::Seen};
-use crate::{Coverage, Decoded, Kind, Model, Object, Table, Time, object::*};
+use crate::{CPU, Coverage, Decoded, Host, Kind, MEMORY, Model, Object, Table, Time, object::*};
 
 #[derive(Debug)]
 pub enum Update {
@@ -90,6 +90,7 @@ plain_tables! {
     LimitRange LimitRange limit_ranges,
     ResourceQuota Quota quotas,
     PodMetrics PodUsage usage,
+    ServiceAccount ServiceAccount service_accounts,
 }
 
 fn put_if_changed<T: HasMeta + PartialEq>(table: &mut Table<T>, item: T) -> bool {
@@ -219,6 +220,7 @@ impl Model {
                 if self.pods.get(&pod.meta.key).is_some_and(|old| **old == pod) {
                     return false;
                 }
+                pod.node = self.pods.by_node.shared_name(&pod.node);
                 self.sharing.meta(&mut pod.meta);
                 self.sharing.spec(&mut pod.spec);
                 self.pods.insert(pod.into());
@@ -232,18 +234,25 @@ impl Model {
                 self.sharing.meta(&mut workload.meta);
                 self.sharing.labels(&mut workload.spec.template.labels);
                 self.sharing.spec(&mut workload.spec.template.spec);
+                let workload = Arc::new(workload);
                 if let Some(owner) = workload.meta.owner_ref() {
-                    self.workloads_by_owner.entry(owner).or_default().insert(reference);
+                    self.workloads_by_owner.entry((owner, workload.kind)).or_default().insert(workload.clone());
                 }
-                self.workloads.entry(workload.kind).or_default().insert(workload.into());
+                self.workloads.entry(workload.kind).or_default().insert(workload);
             }
-            Object::Node(node) => {
+            Object::Node(mut node) => {
+                node.status.slot = self.pods.slot(node.meta.name());
                 if self.nodes.get(&node.meta.key).is_some_and(|old| **old == node) {
                     return false;
                 }
                 self.discard(Kind::Node, &node.meta.key);
                 self.kubelet_minor = self.kubelet_minor.max(minor_of(&node.status.node_info.kubelet_version));
+                let slot = self.pods.by_node.set_exists(node.meta.name(), true);
+                node.status.slot = Some(slot);
                 let node = Arc::new(node);
+                let [cpu, memory] = [CPU, MEMORY].map(|resource| node.status.allocatable.get(resource));
+                let place = self.hosts.partition_point(|host| host.node.meta.key < node.meta.key);
+                self.hosts.insert(place, Host { node: node.clone(), slot, cpu, memory });
                 for (key, value) in node.meta.labels.iter() {
                     let domains = self.nodes_by_label.entry(key.clone()).or_default();
                     domains.entry(value.clone()).or_default().insert(node.clone());
@@ -262,6 +271,8 @@ impl Model {
         }
         if kind == Kind::Node {
             let Some(node) = self.nodes.remove(key) else { return false };
+            self.hosts.retain(|host| !Arc::ptr_eq(&host.node, &node));
+            self.pods.by_node.set_exists(&key.name, false);
             for (label, value) in node.meta.labels.iter() {
                 let Some(domains) = self.nodes_by_label.get_mut(label) else { continue };
                 unindex(domains, value, key);
@@ -274,12 +285,8 @@ impl Model {
         let Some(workload) = self.workloads.get_mut(&kind).and_then(|table| table.remove(key)) else {
             return self.remove_plain(kind, key);
         };
-        if let Some(owner) = workload.meta.owner_ref()
-            && let Some(siblings) = self.workloads_by_owner.get_mut(&owner)
-            && siblings.remove(&workload.to_ref())
-            && siblings.is_empty()
-        {
-            self.workloads_by_owner.remove(&owner);
+        if let Some(owner) = workload.meta.owner_ref() {
+            unindex(&mut self.workloads_by_owner, &(owner, kind), key);
         }
         true
     }

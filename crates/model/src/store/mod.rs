@@ -3,19 +3,18 @@
 mod apply;
 mod events;
 mod label_index;
+mod loads;
 mod ownership;
 mod pods;
 mod relist;
 mod sharing;
 mod table;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 pub use apply::{Affected, Update};
-pub use pods::{NodeLoad, Pods};
+pub use loads::{NodeLoad, Slot};
+pub use pods::Pods;
 pub use table::Table;
 
 use crate::{Kind, Str, Time, Unreadable, object::*};
@@ -28,6 +27,14 @@ pub enum Coverage {
     Missing(String),
     /// It was read once, but changes are not arriving, for the reason given.
     Stale(String),
+}
+
+/// A node, with what a search for room needs before it looks any closer.
+pub struct Host {
+    pub node: Arc<Node>,
+    pub slot: Slot,
+    pub cpu: i64,
+    pub memory: i64,
 }
 
 #[derive(Default)]
@@ -50,9 +57,11 @@ pub struct Model {
     pub limit_ranges: Table<LimitRange>,
     pub quotas: Table<Quota>,
     pub usage: Table<PodUsage>,
+    pub service_accounts: Table<ServiceAccount>,
     workloads: BTreeMap<Kind, Table<Workload>>,
-    workloads_by_owner: BTreeMap<ObjectRef, BTreeSet<ObjectRef>>,
+    workloads_by_owner: BTreeMap<(ObjectRef, Kind), Table<Workload>>,
     nodes_by_label: BTreeMap<Str, BTreeMap<Str, Table<Node>>>,
+    hosts: Vec<Host>,
     events: events::Events,
     coverage: BTreeMap<Kind, Coverage>,
     unreadable: BTreeMap<(Kind, Key), Unreadable>,
@@ -99,6 +108,11 @@ impl Model {
 
     pub fn workloads(&self) -> impl Iterator<Item = &Arc<Workload>> {
         self.workloads.values().flat_map(Table::iter)
+    }
+
+    /// Every node, by name.
+    pub fn hosts(&self) -> &[Host] {
+        &self.hosts
     }
 
     /// The values that nodes have for a label, each with its nodes.

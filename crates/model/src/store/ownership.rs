@@ -40,7 +40,8 @@ impl Model {
     }
 
     pub fn workloads_owned_by(&self, owner: &ObjectRef) -> impl Iterator<Item = &Arc<Workload>> + use<'_> {
-        self.workloads_by_owner.get(owner).into_iter().flatten().filter_map(|child| self.workload(child))
+        let of_any_kind = (owner.clone(), Kind::Deployment)..=(owner.clone(), Kind::CronJob);
+        self.workloads_by_owner.range(of_any_kind).flat_map(|(_, workloads)| workloads.iter())
     }
 
     /// The pods at or below an object, by name.

@@ -1,20 +1,22 @@
 use std::{collections::BTreeMap, sync::Arc};
 
-use foldhash::HashMap;
-
-use super::label_index::LabelIndex;
-use crate::{Amounts, Key, List, ObjectRef, Pod, PodAffinityTerm, Selector, Str, Table, VolumeSource};
+use super::{
+    label_index::LabelIndex,
+    loads::{Loads, NodeLoad, Slot},
+};
+use crate::{Key, List, ObjectRef, Pod, PodAffinityTerm, Selector, Str, Table};
 
 /// Every pod, with its indexes.
 #[derive(Default)]
 pub struct Pods {
     all: Table<Pod>,
-    by_node: HashMap<Str, NodeLoad>,
+    pub(super) by_node: Loads,
     by_owner: BTreeMap<ObjectRef, Table<Pod>>,
     by_label: BTreeMap<Str, LabelIndex>,
     by_claim: BTreeMap<Key, Table<Pod>>,
     by_anti_affinity: BTreeMap<AntiAffinity, Table<Pod>>,
     nominated: Table<Pod>,
+    waiting: Table<Pod>,
 }
 
 /// The one namespace that the rules reach, or empty if they reach further; then the pods' namespace and the rules.
@@ -24,61 +26,6 @@ fn anti_affinity_of(pod: &Pod) -> AntiAffinity {
     let (namespace, terms) = (pod.meta.namespace(), &pod.spec.affinity.pod_anti);
     let is_local = terms.iter().all(|term| term.namespaces.is_empty() && term.namespace_selector.is_none());
     (if is_local { namespace.clone() } else { Str::default() }, namespace.clone(), terms.clone())
-}
-
-/// What is bound to one node.
-#[derive(Clone, Debug, Default)]
-pub struct NodeLoad {
-    /// Finished pods included.
-    pub pods: Table<Pod>,
-    /// The sum over the pods that occupy the node.
-    pub requested: Amounts,
-    pub occupants: i64,
-    /// The few occupants that hold a host port or a disk.
-    pub holders: Table<Pod>,
-    /// How many occupants have each priority, lowest first.
-    priorities: Vec<(i32, i32)>,
-}
-
-impl NodeLoad {
-    pub fn add(&mut self, pod: &Arc<Pod>) {
-        self.pods.insert(pod.clone());
-        if pod.is_finished() {
-            return;
-        }
-        self.requested.add(&pod.demand());
-        self.occupants += 1;
-        self.count_priority(pod, 1);
-        let has_disk = pod.spec.volumes.iter().any(|volume| matches!(volume.source, VolumeSource::Disk(_)));
-        if has_disk || pod.spec.host_ports(true).next().is_some() {
-            self.holders.insert(pod.clone());
-        }
-    }
-
-    pub fn remove(&mut self, key: &Key) {
-        if let Some(pod) = self.pods.remove(key).filter(|pod| !pod.is_finished()) {
-            self.requested.subtract(&pod.demand());
-            self.occupants -= 1;
-            self.count_priority(&pod, -1);
-            self.holders.remove(key);
-        }
-    }
-
-    fn count_priority(&mut self, pod: &Pod, by: i32) {
-        match self.priorities.binary_search_by_key(&pod.spec.priority(), |(priority, _)| *priority) {
-            Ok(index) => self.priorities[index].1 += by,
-            Err(index) => self.priorities.insert(index, (pod.spec.priority(), by)),
-        }
-        self.priorities.retain(|(_, count)| *count > 0);
-    }
-
-    pub fn has_priority_below(&self, priority: i32) -> bool {
-        self.priorities.first().is_some_and(|(lowest, _)| *lowest < priority)
-    }
-
-    pub fn occupying(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.pods.iter().filter(|pod| !pod.is_finished())
-    }
 }
 
 impl Pods {
@@ -91,7 +38,15 @@ impl Pods {
     }
 
     pub fn load(&self, node: &str) -> Option<&NodeLoad> {
-        self.by_node.get(node)
+        self.load_at(self.slot(node)?)
+    }
+
+    pub fn slot(&self, node: &str) -> Option<Slot> {
+        self.by_node.slot(node)
+    }
+
+    pub fn load_at(&self, slot: Slot) -> Option<&NodeLoad> {
+        self.by_node.at(slot)
     }
 
     pub fn on_node(&self, node: &str) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
@@ -141,12 +96,17 @@ impl Pods {
         self.nominated.iter()
     }
 
+    /// The pods without a node.
+    pub fn waiting(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.waiting.iter()
+    }
+
     /// Adds a pod, or replaces the one with its key.
     pub fn insert(&mut self, pod: Arc<Pod>) {
         self.remove(&pod.meta.key);
         let namespace = pod.meta.namespace();
         if let Some(node) = pod.node.given() {
-            self.by_node.entry(node.clone()).or_default().add(&pod);
+            self.by_node.edit(node, |load| load.add(&pod));
         }
         if let Some(owner) = pod.meta.owner_ref() {
             self.by_owner.entry(owner).or_default().insert(pod.clone());
@@ -161,16 +121,16 @@ impl Pods {
         if pod.awaits_node() && pod.status.nominated_node().is_some() {
             self.nominated.insert(pod.clone());
         }
+        if pod.awaits_node() {
+            self.waiting.insert(pod.clone());
+        }
         self.all.insert(pod);
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Arc<Pod>> {
         let pod = self.all.remove(key)?;
-        if let Some(load) = self.by_node.get_mut(&pod.node) {
-            load.remove(key);
-            if load.pods.is_empty() {
-                self.by_node.remove(&pod.node);
-            }
+        if let Some(node) = pod.node.given() {
+            self.by_node.edit(node, |load| load.remove(key));
         }
         if let Some(owner) = pod.meta.owner_ref() {
             unindex(&mut self.by_owner, &owner, key);
@@ -186,6 +146,7 @@ impl Pods {
         }
         unindex(&mut self.by_anti_affinity, &anti_affinity_of(&pod), key);
         self.nominated.remove(key);
+        self.waiting.remove(key);
         Some(pod)
     }
 }

@@ -4,7 +4,10 @@ use std::{hash::Hash, sync::Arc};
 
 use foldhash::HashSet;
 
-use crate::{Container, Labels, List, Meta, Owner, PodAffinityTerm, PodSpec, SpreadConstraint, Str, Toleration};
+use crate::{
+    Container, Labels, List, Meta, Owner, PodAffinityTerm, PodSpec, Port, Probe, Quantity, SpreadConstraint, Str,
+    Toleration,
+};
 
 #[derive(Default)]
 pub(super) struct Sharing {
@@ -15,6 +18,9 @@ pub(super) struct Sharing {
     spread: Pool<[SpreadConstraint]>,
     labels: Pool<[(Str, Str)]>,
     owners: Pool<Owner>,
+    probes: Pool<Probe>,
+    ports: Pool<[Port]>,
+    quantities: Pool<[(Str, Quantity)]>,
 }
 
 impl Sharing {
@@ -37,14 +43,31 @@ impl Sharing {
             return;
         }
         let parts = Arc::make_mut(spec);
-        self.containers.share_list(&mut parts.containers);
-        self.containers.share_list(&mut parts.init_containers);
+        self.containers(&mut parts.containers);
+        self.containers(&mut parts.init_containers);
         self.tolerations.share_list(&mut parts.tolerations);
         self.affinity_terms.share_list(&mut parts.affinity.pod);
         self.affinity_terms.share_list(&mut parts.affinity.pod_anti);
         self.spread.share_list(&mut parts.topology_spread_constraints);
         self.labels.share_list(&mut parts.node_selector.0);
         self.specs.share(spec);
+    }
+
+    /// Different workloads tend to have the same probes, ports and requests.
+    fn containers(&mut self, containers: &mut List<Container>) {
+        if !self.containers.values.contains(&**containers) {
+            containers.edit(|containers| {
+                for container in containers {
+                    self.ports.share_list(&mut container.ports);
+                    self.quantities.share_list(&mut container.resources.requests.0);
+                    self.quantities.share_list(&mut container.resources.limits.0);
+                    let probes =
+                        [&mut container.liveness_probe, &mut container.readiness_probe, &mut container.startup_probe];
+                    probes.into_iter().flatten().for_each(|probe| self.probes.share(probe));
+                }
+            });
+        }
+        self.containers.share_list(containers);
     }
 }
 

@@ -18,7 +18,7 @@ pub fn is_extended(resource: &str) -> bool {
 
 /// Quantities by resource name as an object states them, where zero differs from absent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ResourceList(List<(Str, Quantity)>);
+pub struct ResourceList(pub(crate) List<(Str, Quantity)>);
 
 impl ResourceList {
     pub fn get(&self, resource: &str) -> Option<Quantity> {

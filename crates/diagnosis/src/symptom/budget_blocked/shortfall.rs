@@ -187,8 +187,7 @@ fn is_rolling_out(exam: &Exam, pod: &Pod) -> bool {
             && offspring::is_current(exam.model, set, pod);
     }
     workload.filter(|workload| workload.kind == Kind::Deployment).is_some_and(|deployment| {
-        let is_progressing =
-            deployment.status.conditions.holding("Progressing").is_some_and(|it| it.reason != "NewReplicaSetAvailable");
+        let is_progressing = deployment.status.conditions.holding("Progressing").is_some();
         let is_new =
             pod.meta.owner_ref().and_then(|set| exam.model.workload(&set)?.revision()) == deployment.revision();
         is_progressing && is_new && deployment.revision() > Some(1)

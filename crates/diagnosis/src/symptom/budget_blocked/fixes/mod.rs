@@ -1,5 +1,6 @@
 //! Fixes for a blocked budget, safest first.
 
+mod deletion;
 mod repair;
 mod scale;
 mod selector;
@@ -62,7 +63,7 @@ pub fn remedies(exam: &Exam, finding: &Finding) -> Vec<Remedy> {
     remedies.extend(finding.has(Cause::UnhealthyPods).then(|| always_allow(&case)).flatten());
     remedies.extend(selector::narrow(&case, finding));
     remedies.extend(finding.has(Cause::Uncomputable).then(|| loosen(&case)).flatten());
-    remedies.push(delete(&case));
+    remedies.push(deletion::last_resort(&case));
     for remedy in &mut remedies {
         remedy.fix.verified |= remedy.amendment.as_ref().is_some_and(|amendment| is_freed(&case, amendment));
     }
@@ -199,26 +200,4 @@ fn always_allow(case: &Case) -> Option<Remedy> {
     let mut remedy = is_held.then(|| case.editing(budget, spec, summary, step))?;
     remedy.fix = remedy.fix.risking("A pod that is still starting or recovering can then be evicted.");
     Some(remedy)
-}
-
-fn delete(case: &Case) -> Remedy {
-    let (budget, object) = (case.budget, case.budget.to_ref());
-    let file = format!("pdb-{}-{}.yaml", object.key.namespace, object.key.name).replace('/', "_");
-    let save = Step::on("get", &object).argument("-o").argument("yaml").saved_to(&file);
-    let mut rivals =
-        case.exam.model.budgets.in_namespace(budget.meta.namespace()).filter(|other| other.meta.key != budget.meta.key);
-    let heir = rivals.find(|other| case.counts.pods.iter().all(|pod| other.selects(pod)));
-    let (summary, risk) = match heir {
-        Some(heir) => (
-            text!("Save the budget and delete it: {} covers all of its pods.", heir.to_ref()),
-            "Only that budget's rule then holds.",
-        ),
-        None => (
-            text!("As a last resort, save the budget and delete it."),
-            "Without it, a drain can evict all of its pods at once.",
-        ),
-    };
-    let fix = Fix::advice(summary).run(save).run(Step::on("delete", &object));
-    let risk = text!("{} Restore it afterwards with `kubectl create -f {}`.", risk, file);
-    case.replacing(budget, None, fix.risking(risk).risking(belongs_elsewhere(&budget.meta)))
 }

@@ -17,11 +17,11 @@ pub fn repair(case: &Case, finding: &Finding) -> Remedy {
     let unhealthy: Vec<_> =
         Shortfall::of(exam, budget, counts).pods().filter(|pod| !pod.meta.is_terminating()).collect();
     let Some(first) = unhealthy.first() else {
-        let owner = counts.owners.keys().next();
+        let owner = counts.pods.iter().rev().find_map(|pod| pod.meta.owner_ref());
         let fix =
             Fix::advice(text!("Find out why pods are missing: the owner's Events say if they are being refused."));
         return Remedy {
-            fix: Fix { steps: owner.map(|it| Step::on("describe", it)).into_iter().collect(), ..fix },
+            fix: Fix { steps: owner.map(|it| Step::on("describe", &it)).into_iter().collect(), ..fix },
             amendment: None,
         };
     };

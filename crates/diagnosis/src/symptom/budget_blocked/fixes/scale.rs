@@ -49,8 +49,12 @@ fn can_grow(case: &Case, workload: &Workload, replicas: usize) -> bool {
         let claim = model.claims.get(&Key::new(workload.meta.namespace(), &name));
         !claim.is_some_and(|claim| claim.has_mode("ReadWriteMany") || claim.has_mode("ReadOnlyMany"))
     });
+    // An owner that lacks pods now is not getting them created, and would not get more.
+    let mut active = pods.iter().filter(|pod| pod.is_active());
+    let can_create = active.clone().count() >= workload.replicas()
+        && active.next().is_some_and(|pod| crate::drain::successor::of(model, pod).is_ok());
     let rollout = Rollout { replicas: Some(replicas), ..Rollout::new(Some(workload), pods) };
-    !waits_its_turn && !shares_a_disk && rollout.run(&mut Trial::new(model)).is_ok()
+    !waits_its_turn && !shares_a_disk && can_create && rollout.run(&mut Trial::new(model)).is_ok()
 }
 
 fn remedy(case: &Case, workload: &Workload, replicas: usize, amendment: Amendment) -> Remedy {

@@ -1,0 +1,68 @@
+//! The pod that an owner makes in place of an evicted one.
+
+use holdup_model::{Key, Kind, Model, Pod};
+use holdup_scheduling::{admission::Refusal, offspring};
+
+use crate::{Text, fix::refusal, text::quoted};
+
+/// The error says why the API server would not create it.
+pub fn of(model: &Model, pod: &Pod) -> Result<Pod, Text> {
+    let name = pod.meta.name();
+    let successor = match pod.meta.owner_ref().and_then(|owner| model.workload(&owner)) {
+        // A ReplicaSet's template does not change under its pods, but a StatefulSet's does.
+        Some(set)
+            if set.kind == Kind::StatefulSet
+                && !offspring::is_current(model, set, pod)
+                && !is_partitioned_off(set, pod) =>
+        {
+            offspring::from_template(model, set, name).map_err(|why| refusal::explain(&why).1)?
+        }
+        _ => {
+            let keeps_name = pod.meta.owner_kind().is_none_or(|kind| kind == Kind::StatefulSet);
+            let twin = offspring::twin(pod, &if keeps_name { name.to_string() } else { format!("{name}+1") });
+            Pod { node: super::flags::pinned_to(model, pod).cloned().unwrap_or_default(), ..twin }
+        }
+    };
+    refusal_of_copy(model, pod, &successor).map_or(Ok(successor), Err)
+}
+
+fn is_partitioned_off(set: &holdup_model::Workload, pod: &Pod) -> bool {
+    let ordinal = pod.meta.name().rsplit('-').next().and_then(|ordinal| ordinal.parse::<i32>().ok());
+    ordinal.is_some_and(|ordinal| Some(ordinal) < set.strategy().rolling_update.partition)
+}
+
+/// What was there when the pod was admitted may have gone since.
+fn refusal_of_copy(model: &Model, pod: &Pod, successor: &Pod) -> Option<Text> {
+    let spec = &successor.spec;
+    let maker = pod.meta.owner_ref().and_then(|owner| model.workload(&owner));
+    let account = Key::new(pod.meta.namespace(), &spec.service_account_name);
+    if !account.name.is_empty()
+        && model.service_accounts.get(&account).is_none()
+        && model.proves_absent(Kind::ServiceAccount, &account)
+    {
+        return Some(text!("its ServiceAccount {} does not exist", account.name));
+    }
+    // A default class is written onto the pod, and only one that the template names has to exist.
+    let class = &maker.map_or(spec, |maker| &maker.spec.template.spec).priority_class_name;
+    if !class.is_empty() && model.priority_classes.named(class).is_none() && model.knows(Kind::PriorityClass) {
+        return Some(refusal::explain(&Refusal::PriorityClassMissing(class.clone())).1);
+    }
+    // An eviction frees its share of a quota, and quotas are simulated.
+    let failure = maker?
+        .status
+        .conditions
+        .holding("ReplicaFailure")
+        .filter(|it| it.reason == "FailedCreate" && !it.message.contains("exceeded quota"))?;
+    Some(text!(
+        "its owner is failing to create pods already{}",
+        crate::text::terminal_only(text!(": {}", quoted(&failure.message)))
+    ))
+}
+
+/// An eviction counts as a failure, unless a failure policy says otherwise.
+pub fn fails_its_job(model: &Model, pod: &Pod) -> bool {
+    let job = pod.meta.owner_ref().and_then(|owner| model.workload(&owner)).filter(|owner| owner.kind == Kind::Job);
+    job.is_some_and(|job| {
+        job.spec.pod_failure_policy.is_none() && job.status.failed.unwrap_or(0) >= job.spec.backoff_limit.unwrap_or(6)
+    })
+}
