@@ -16,6 +16,7 @@ rules:
   - persistentvolumes
   - limitranges
   - resourcequotas
+  - serviceaccounts
   verbs:
   - list
   - watch

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use holdup_api::{FitVerdict, Report};
-use holdup_diagnosis::{api_time, fit, gaps_for};
+use holdup_api::{FitVerdict, Gap, Report};
+use holdup_diagnosis::{api_time, fit, gaps_for, printable};
 use holdup_model::Model;
 use holdup_source::Files;
 
@@ -19,7 +19,7 @@ pub struct Options {
 
 pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     let mut input = Input::load(common)?;
-    let manifest = read(options, input.namespace.as_deref().unwrap_or("default"))?;
+    let (manifest, custom_kinds) = read(options, input.namespace.as_deref().unwrap_or("default"))?;
     input.model.adopt_rules_of(&manifest);
     let mut fitting = fit(&input.model, &manifest, input.now);
     if input.fulfil(&fitting.wants)? {
@@ -27,14 +27,24 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     }
     let mut report = Report::new(api_time(input.now));
     report.gaps = gaps_for(&input.model, fitting.unread);
+    for kind in custom_kinds {
+        let mut gap = Gap::default();
+        (gap.missing, gap.effect) =
+            (printable(&kind), "The manifest has this custom kind, whose pods are not simulated.".to_owned());
+        report.gaps.push(gap);
+        if fitting.fit.verdict == FitVerdict::Fits {
+            fitting.fit.verdict = FitVerdict::Unknown;
+        }
+    }
     report.fit = Some(fitting.fit.clone());
     render::print(common.output, &report, |page| render::fit(page, &fitting.fit, &report.gaps))?;
     Ok(if fitting.fit.verdict == FitVerdict::Fits { Verdict::Passed } else { Verdict::Failed })
 }
 
-fn read(options: &Options, namespace: &str) -> Result<Model, Error> {
+fn read(options: &Options, namespace: &str) -> Result<(Model, Vec<String>), Error> {
     let mut files = Files::new(namespace);
     options.manifests.iter().try_for_each(|path| files.read_path(path))?;
+    let custom_kinds = files.custom_workloads();
     let manifest = files.into_model();
     if let Some((kind, key, why)) = manifest.unreadable().next() {
         return Err(Error::Usage(format!("cannot read {kind} {key} in the manifest: {}", why.0)));
@@ -51,5 +61,5 @@ fn read(options: &Options, namespace: &str) -> Result<Model, Error> {
         )));
     }
     drop(specs);
-    Ok(manifest)
+    Ok((manifest, custom_kinds))
 }

@@ -6,6 +6,7 @@ mod bad_input;
 mod budgets;
 mod crash_loops;
 mod drains;
+mod fit;
 mod manual;
 mod nodes;
 mod patience;

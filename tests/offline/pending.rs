@@ -136,10 +136,10 @@ fn a_daemon_pod_has_only_its_own_node() {
 fn the_container_that_sets_the_request_is_named() {
     let heavy = |name: &str, policy: Value| json!([{"name": name, "restartPolicy": policy, "resources": {"requests": {"cpu": "2500m"}}}]);
     for (extra, words) in [
-        (json!({"initContainers": heavy("migrate", Value::Null)}), "init container migrate 2500m"),
-        (json!({"initContainers": heavy("proxy", json!("Always"))}), "container app 100m and sidecar proxy 2500m"),
-        (json!({"overhead": {"cpu": "2"}}), "overhead 2"),
-        (json!({"resources": {"requests": {"cpu": "3"}}}), "pod-level request 3"),
+        (json!({"initContainers": heavy("migrate", Value::Null)}), "init container migrate (2500m)"),
+        (json!({"initContainers": heavy("proxy", json!("Always"))}), "container app (100m) and sidecar proxy (2500m)"),
+        (json!({"overhead": {"cpu": "2"}}), "overhead (2)"),
+        (json!({"resources": {"requests": {"cpu": "3"}}}), "pod-level request (3)"),
     ] {
         let mut world = World::with_nodes(&["a"]);
         world.deployment("web", merged(asking("100m"), extra), &[PENDING]);
@@ -234,6 +234,7 @@ fn a_scale_up_is_info_for_a_bounded_time() {
         pending(&world)
     };
     with_event("TriggeredScaleUp", "cluster-autoscaler", 60).is("info").says("pool-1 3->4").leads_with("Wait", false);
+    with_event("FailedScaleUp", "cluster-autoscaler", 60).is("critical").says("pool-1 3->4");
     with_event("Nominated", "karpenter", 60).is("info");
     with_event("Nominated", "karpenter", 1000).is("critical").says("promised a node");
     with_event("NotTriggerScaleUp", "cluster-autoscaler", 60).is("critical").never_offers("No node autoscaler");
@@ -308,4 +309,74 @@ fn a_change_belongs_with_whatever_manages_the_object() {
     pending(&world).offers(&["to 500m", "belongs in Helm release store"], true);
     world.edit("Deployment", "web", owned_by("Storefront", "main"));
     pending(&world).offers(&["to 500m", "belongs in Storefront main"], false).never_offers("kubectl -n shop patch");
+}
+
+#[test]
+fn a_small_empty_node_does_not_hide_that_a_big_one_is_only_occupied() {
+    let mut world = World::with_nodes(&["small"]);
+    world.node("big", json!({"status": {"allocatable": {"cpu": "4"}}}));
+    ["x", "y", "z"].iter().for_each(|name| world.deployment(name, asking("1"), &["big"]));
+    world.deployment("web", asking("3"), &[PENDING]);
+    pending(&world)
+        .says("use is unknown")
+        .never_says("cannot help")
+        .offers(&["off node big"], true)
+        .offers(&["PriorityClass"], true);
+}
+
+#[test]
+fn a_sibling_value_is_not_taken_for_a_slip() {
+    for (written, existing, is_slip) in [
+        ("sdd", "ssd", true),
+        ("GPU_pool", "gpu-pool", true),
+        ("team-b", "team-a", false),
+        ("prod-us", "prod-eu", false),
+        ("r5.large", "m5.large", false),
+    ] {
+        let mut world = World::with_nodes(&[]);
+        world.node("a", labels(json!({"kind": existing})));
+        world.deployment("web", merged(asking("1"), json!({"nodeSelector": {"kind": written}})), &[PENDING]);
+        let finding = pending(&world);
+        finding.offers(&["bring back nodes"], false);
+        assert_eq!(finding.0["fixes"].to_string().contains("Correct"), is_slip, "{written}");
+    }
+}
+
+#[test]
+fn a_preemption_for_one_pod_does_not_make_the_others_info() {
+    let mut world = World::with_nodes(&["a"]);
+    world.pod(
+        "victim",
+        "a",
+        json!({"metadata": {"deletionTimestamp": ago(-20), "deletionGracePeriodSeconds": 30}, "spec": asking("1800m")}),
+    );
+    world.deployment("web", merged(asking("1500m"), json!({"priority": 100})), &[PENDING; 2]);
+    world.edit("Pod", "web-0", json!({"status": {"nominatedNodeName": "a"}}));
+    pending(&world).is("critical").offers(&["Add 1 node"], true);
+    world.remove("Pod", "web-1");
+    pending(&world).is("info").says("making room");
+}
+
+#[test]
+fn pods_with_volumes_in_different_zones_each_need_room_in_their_own() {
+    let mut world = World::with_nodes(&[]);
+    world.workload("StatefulSet", "db", asking("1"), &[PENDING; 2]);
+    world.edit(
+        "StatefulSet",
+        "db",
+        json!({"spec": {"podManagementPolicy": "Parallel", "volumeClaimTemplates": [{"metadata": {"name": "data"}}]}}),
+    );
+    for (index, zone, taken) in [(0, "b", "1500m"), (1, "c", "1700m")] {
+        let (node, claim) = (format!("{zone}1"), format!("data-db-{index}"));
+        world.node(&node, labels(json!({ZONE: zone})));
+        world.pod(&format!("hog-{zone}"), &node, json!({"spec": asking(taken)}));
+        world.add("PersistentVolume", zone, labels(json!({ZONE: zone})));
+        world.add("PersistentVolumeClaim", &claim, json!({"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": zone}}));
+        world.edit(
+            "Pod",
+            &format!("db-{index}"),
+            json!({"spec": {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]}}),
+        );
+    }
+    pending(&world).offers(&["to 300m"], true).offers(&["in zone b", "in zone c"], true);
 }

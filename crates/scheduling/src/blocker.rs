@@ -195,7 +195,10 @@ impl Blocker {
             Self::Taint(taint) => (Some(&taint.key), fingerprint((&taint.value, &taint.effect))),
             Self::NodeAffinity { term, expression } => (None, fingerprint((term, expression))),
             Self::HostPort { port, .. } => (None, fingerprint(port)),
-            Self::Insufficient { resource, allocatable, .. } => (Some(resource), usize::from(*allocatable == 0)),
+            // A node that is too small, and one that is only occupied, need different fixes.
+            Self::Insufficient { resource, asked, allocatable, .. } => {
+                (Some(resource), usize::from(*allocatable == 0) + usize::from(asked > allocatable))
+            }
             Self::NoVolume { claim, why } => (Some(claim), fingerprint(std::mem::discriminant(why))),
             Self::NodeSelector { key: name }
             | Self::DiskInUse { disk: name, .. }
@@ -241,10 +244,10 @@ impl Blocker {
         }
     }
 
-    /// How much is lacking, in thousandths of what was asked.
-    pub(crate) fn shortfall(&self) -> i128 {
+    /// How much is lacking, in billionths of what was asked.
+    pub(crate) fn shortfall(&self) -> i64 {
         match self {
-            Self::Insufficient { asked, free, .. } => i128::from(asked - free) * 1000 / i128::from(*asked).max(1),
+            Self::Insufficient { asked, free, .. } => ((asked - free) as f64 / *asked as f64 * 1e9) as i64,
             _ => 0,
         }
     }

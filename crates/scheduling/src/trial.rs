@@ -137,8 +137,7 @@ impl<'m> Trial<'m> {
         let (node, victims) = {
             let filters =
                 self.may_preempt.then(|| Filters::new(&self.scenario, pod)).filter(|it| it.obstacles.is_empty())?;
-            let has_victims =
-                |node: &&Arc<Node>| self.scenario.load(node.meta.name()).has_priority_below(pod.spec.priority());
+            let has_victims = |node: &&Arc<Node>| self.scenario.load_of(node).has_priority_below(pod.spec.priority());
             let curable = self
                 .scenario
                 .nodes()
@@ -179,7 +178,7 @@ impl<'m> Trial<'m> {
         };
         node.spec.unschedulable = false;
         node.spec.taints.edit(|taints| taints.retain(|taint| !taint.is_transient()));
-        node.status.conditions = Default::default();
+        (node.status.conditions, node.status.slot) = Default::default();
         self.scenario.put_node(node.clone());
         let daemons = self
             .scenario

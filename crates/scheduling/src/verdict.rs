@@ -24,7 +24,7 @@ pub struct NodeGroup<'a> {
     pub closest: &'a Arc<Node>,
     /// The closest node's blockers.
     pub blockers: Vec<Blocker>,
-    shortfall: i128,
+    shortfall: i64,
 }
 
 impl NodeGroup<'_> {
@@ -80,13 +80,17 @@ impl<'a> Filters<'a> {
         }
         // Among equals, a node that the pod is meant for and that is merely occupied is the more useful to hear of.
         verdict.groups.sort_by_key(|group| {
-            let unsuited = group.blockers.iter().filter(|blocker| !is_about_room(blocker)).count();
+            let unsuited = group.blockers.iter().map(unsuitability).sum::<usize>();
             (group.distance(), unsuited, group.shortfall, std::cmp::Reverse(group.nodes.len()))
         });
         verdict
     }
 }
 
-fn is_about_room(blocker: &Blocker) -> bool {
-    blocker.yields_to_preemption() || matches!(blocker, Blocker::Insufficient { allocatable: 1.., .. })
+fn unsuitability(blocker: &Blocker) -> usize {
+    match blocker {
+        _ if blocker.yields_to_preemption() => 0,
+        Blocker::Insufficient { allocatable: 1.., .. } => 1,
+        _ => 2,
+    }
 }

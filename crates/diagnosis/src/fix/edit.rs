@@ -265,6 +265,9 @@ impl Edit {
             | Self::NodeAffinity { rule: Requirement { key, .. }, with: None } => {
                 text!("It may then run on nodes that lack whatever {} stood for.", key)
             }
+            Self::NodeSelector { .. } | Self::NodeAffinity { .. } => {
+                text!("It looks like a slip. If the label is right and its nodes are gone, bring those back instead.")
+            }
             Self::Tolerate(_) => text!("Those nodes may be set aside for other work."),
             Self::DropHostPort(_) => text!("Whatever reaches it on the node's port must use a Service instead."),
             Self::Spread { how: Relax::ScheduleAnyway | Relax::DropMinDomains, .. }

@@ -112,6 +112,15 @@ impl Plan {
 
     pub fn play<'a>(&self, patient: &Patient<'a>, mut trial: Trial<'a>) -> Result<Trial<'a>, Stall> {
         self.prepare(&mut trial)?;
+        // Victims of a preemption that is under way will be gone.
+        for (pod, node) in patient.pods.iter().filter_map(|pod| Some((pod, pod.status.nominated_node()?))) {
+            let victims = patient
+                .model
+                .pods
+                .on_node(node)
+                .filter(|it| it.meta.is_terminating() && it.spec.priority() < pod.spec.priority());
+            victims.for_each(|victim| trial.scenario.remove_pod(&victim.meta.key));
+        }
         let edits = self.edits();
         trial.may_preempt = edits.iter().any(|edit| matches!(edit, Edit::PriorityClass { .. }));
         let apply = |spec: &mut PodSpec| edits.iter().for_each(|edit| edit.apply(spec));

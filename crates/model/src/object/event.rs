@@ -18,6 +18,7 @@ const EVIDENCE: &[&str] = &[
     "FailedScheduling",
     "TriggeredScaleUp",
     "NotTriggerScaleUp",
+    "FailedScaleUp",
     "Nominated",
     "ProvisioningFailed",
     "ExternalProvisioning",

@@ -14,6 +14,7 @@ pub mod annotation {
     pub const BETA_STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
     pub const DEFAULT_STORAGE_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
     pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+    pub const HELM_HOOK: &str = "helm.sh/hook";
     pub const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
     pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
     pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -27,6 +28,7 @@ pub mod annotation {
         BETA_STORAGE_CLASS,
         DEFAULT_STORAGE_CLASS,
         HELM_RELEASE,
+        HELM_HOOK,
         ARGO_TRACKING,
         DO_NOT_DISRUPT,
         SAFE_TO_EVICT,

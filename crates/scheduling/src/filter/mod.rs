@@ -148,7 +148,7 @@ impl<'a> Filters<'a> {
     }
 
     fn run(&self, node: &Node, first_only: bool, blockers: &mut Vec<Blocker>, wanted: impl Fn(Plugin) -> bool) {
-        let load = self.scenario.load(node.meta.name());
+        let load = self.scenario.load_of(node);
         for (_, filter) in self.active.iter().filter(|(plugin, _)| wanted(*plugin)) {
             filter.check(node, load, blockers);
             if first_only && !blockers.is_empty() {

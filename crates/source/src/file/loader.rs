@@ -12,6 +12,7 @@ pub(super) struct Loader {
     default_namespace: String,
     kinds: BTreeSet<Kind>,
     objects_seen: usize,
+    pub custom_workloads: BTreeSet<Str>,
     /// The kind of the typed list being read. Its items state none of their own.
     list_kind: Option<Kind>,
     /// Items with no kind, from a list that has not stated its own yet.
@@ -25,6 +26,7 @@ impl Loader {
             default_namespace: default_namespace.to_owned(),
             kinds: BTreeSet::new(),
             objects_seen: 0,
+            custom_workloads: BTreeSet::new(),
             list_kind: None,
             awaiting_kind: None,
         }
@@ -63,7 +65,14 @@ impl Loader {
                 Some(items) => items.push(json.to_vec()),
                 None => self.put(self.list_kind, json),
             },
-            Piece::Item(_) | Piece::Object(_) => self.put(Kind::identify(&header.api_version, &header.kind), json),
+            Piece::Item(_) | Piece::Object(_) => match Kind::identify(&header.api_version, &header.kind) {
+                None if header.kind != "CustomResourceDefinition"
+                    && memchr::memmem::find(json, b"\"containers\"").is_some() =>
+                {
+                    self.custom_workloads.insert(header.kind);
+                }
+                kind => self.put(kind, json),
+            },
         }
         Ok(())
     }

@@ -72,6 +72,11 @@ impl Files {
         found.map_err(|problem| FileError { name: name.to_owned(), problem })
     }
 
+    /// The kinds that were skipped although they have containers.
+    pub fn custom_workloads(&self) -> Vec<String> {
+        self.loader.custom_workloads.iter().map(ToString::to_string).collect()
+    }
+
     /// A kind counts as read only if the files hold one of it, or a list that says it is of that kind.
     pub fn into_model(self) -> Model {
         let (mut model, kinds) = self.loader.finish();

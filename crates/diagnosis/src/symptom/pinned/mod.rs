@@ -102,7 +102,9 @@ fn trouble(exam: &Exam, pin: &Pin, finding: &mut Finding) -> Option<(Cause, Text
         model.proves_absent(Kind::Node, &Key::cluster(pin.node)).then_some(())?;
         finding.note(Basis::Computed, text!("No scheduler checks a nodeName. Kubernetes deletes such a pod after about 40s, and its owner makes another."));
         let names = model.nodes.iter().map(|it| it.meta.name());
-        let similar = list(names.filter(|name| strsim::damerau_levenshtein(name, pin.node) <= 2), 3);
+        let distance = |name: &&Str| strsim::damerau_levenshtein(name, pin.node);
+        let least = names.clone().map(|name| distance(&name)).min().filter(|least| *least <= 2);
+        let similar = list(names.filter(|name| Some(distance(name)) == least), 3);
         let hint = (!similar.is_empty()).then(|| of_nodes(text!(" Nodes with a similar name: {}.", similar), ""));
         return Some((Cause::NodeMissing, text!("Its nodeName is {}, and no such node exists.{}", pin.node, hint)));
     };
@@ -113,8 +115,9 @@ fn trouble(exam: &Exam, pin: &Pin, finding: &mut Finding) -> Option<(Cause, Text
         return Some((
             Cause::NodeDown,
             text!(
-                "Its nodeName ties it to node {}, which is down, and any replacement goes there too.",
-                node(pin.node)
+                "Its nodeName ties it to node {}, which is down{}.",
+                node(pin.node),
+                pin.workload.map(|_| ", and any replacement goes there too")
             ),
         ));
     }

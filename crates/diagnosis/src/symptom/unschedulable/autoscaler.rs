@@ -13,7 +13,7 @@ const SCALE_UP_SECONDS: i64 = 900;
 pub fn reporter(event: &Event) -> Option<(&'static str, bool)> {
     match event.reason.as_str() {
         "TriggeredScaleUp" => Some(("Cluster Autoscaler", true)),
-        "NotTriggerScaleUp" => Some(("Cluster Autoscaler", false)),
+        "NotTriggerScaleUp" | "FailedScaleUp" => Some(("Cluster Autoscaler", false)),
         "Nominated" if event.reporter.contains("karpenter") => Some(("Karpenter", true)),
         "FailedScheduling" if event.reporter.contains("karpenter") => Some(("Karpenter", false)),
         _ => None,

@@ -43,6 +43,9 @@ pub fn describe(case: &Case, group: &NodeGroup, blocker: &Blocker) -> Text {
     };
     match blocker {
         Blocker::Cordoned => text!("cordoned"),
+        Blocker::Taint(taint) if taint.is_transient() && group.nodes.iter().all(|node| node.is_down()) => {
+            text!("down{}", of_nodes(text!(", with the taint {}", taint.to_string()), ""))
+        }
         Blocker::Taint(taint) => {
             text!("the pod does not tolerate {}", of_nodes(text!("the taint {}", taint.to_string()), "a taint"))
         }

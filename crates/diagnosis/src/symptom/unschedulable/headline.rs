@@ -1,6 +1,6 @@
 //! The one or two sentences that say why no node fits.
 
-use holdup_model::{Node, NodeSelector, Operator};
+use holdup_model::{Node, NodeSelector, Operator, Requirement};
 use holdup_scheduling::{Blocker, NodeGroup};
 
 use super::{Case, blockers, resources};
@@ -49,22 +49,27 @@ fn names(group: &NodeGroup) -> Text {
 }
 
 /// A label that the pod wants and that no node has at all, which is usually a slip of the keyboard.
-fn unmatched_label(case: &Case) -> Option<Text> {
+pub fn label_of_no_node<'a>(case: &'a Case) -> Option<(&'a Blocker, Requirement)> {
     let has_one_term = case.pod.spec.affinity.node.as_ref().is_none_or(|affinity| affinity.terms.len() == 1);
-    let (blocker, wanted) = case.nearest().first()?.blockers.iter().find_map(|blocker| {
+    case.nearest().first()?.blockers.iter().find_map(|blocker| {
         let wanted = blockers::wanted_label(case, blocker)?;
         let is_decisive = has_one_term || matches!(blocker, Blocker::NodeSelector { .. });
-        let is_unmet = || !case.scenario.nodes().any(|node| wanted.matches(&node.meta.labels));
+        let is_unmet =
+            || !case.scenario.model.node_domains(&wanted.key).any(|(value, _)| wanted.matches_value(Some(value)));
         (is_decisive && matches!(wanted.operator, Operator::In | Operator::Exists) && is_unmet())
             .then_some((blocker, wanted))
-    })?;
+    })
+}
+
+fn unmatched_label(case: &Case) -> Option<Text> {
+    let (blocker, wanted) = label_of_no_node(case)?;
     let rule = if matches!(blocker, Blocker::NodeSelector { .. }) { "nodeSelector" } else { "node affinity" };
     let domains = || case.scenario.model.node_domains(&wanted.key);
     let values = domains().map(|(value, nodes)| text!("{} ({})", value, count(nodes.len(), "node")));
     let existing = match domains().next() {
         Some(_) => text!(" The values that exist: {}.", list(values, 5)),
         None => {
-            text!(" No node has that key.{}", similar_key(case, &wanted.key).map(|key| text!(" Some have {}.", key)))
+            text!("{}", similar_key(case, &wanted.key).map(|key| text!(" Some have the key {}.", key)))
         }
     };
     Some(text!("No node has the label {} that its {} wants.{}", wanted, rule, of_nodes(existing, "")))

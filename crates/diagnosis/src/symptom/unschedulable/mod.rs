@@ -15,7 +15,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{Kind, Model, ObjectRef, Pod};
-use holdup_scheduling::{Blocker, Doubt, Filters, NodeGroup, Scenario, Verdict};
+use holdup_scheduling::{Blocker, Doubt, Filters, NodeGroup, Scenario, Verdict, offspring};
 
 use super::{Analyzer, impact};
 use crate::{
@@ -128,9 +128,14 @@ fn describe_lead(case: &Case, finding: &mut Finding) {
     if exam.model.knows(Kind::Node) || case.verdict.node_count > 0 {
         finding.scheduling = Some(table::table(case));
     }
+    if is_held_out_by_predecessors(case) {
+        finding.summary.push(text!(" The rollout is waiting on itself: its own older pods are in the way."));
+    }
     case.note_evidence(finding);
     scheduler::note(case, finding);
-    let is_passing = autoscaler::note(case, finding) | preemption::note(case, finding);
+    let is_preempting =
+        preemption::note(case, finding) && finding.pods.iter().all(|pod| pod.status.nominated_node().is_some());
+    let is_passing = autoscaler::note(case, finding) || is_preempting;
     let is_by_design = |pod: &Arc<Pod>| !pod.spec.scheduling_gates.is_empty() || pod.spec.priority() < 0;
     if is_passing || finding.pods.iter().all(is_by_design) {
         finding.severity = Severity::Info;
@@ -148,6 +153,28 @@ fn describe_lead(case: &Case, finding: &mut Finding) {
     }
 }
 
+fn is_held_out_by_predecessors(case: &Case) -> bool {
+    let model = case.exam.model;
+    let Some(workload) = model
+        .workload_of(case.pod)
+        .filter(|it| it.kind == Kind::Deployment && offspring::is_current(model, it, case.pod))
+    else {
+        return false;
+    };
+    let old: Vec<_> = case
+        .exam
+        .pods
+        .iter()
+        .filter(|pod| pod.occupies_node() && !offspring::is_current(model, workload, pod))
+        .collect();
+    let mut without = case.scenario.clone();
+    old.iter().for_each(|pod| without.remove_pod(&pod.meta.key));
+    !old.is_empty() && !case.nearest().is_empty() && {
+        let filters = Filters::new(&without, case.pod);
+        old.iter().filter_map(|pod| without.node(&pod.node)).any(|node| filters.fits(node))
+    }
+}
+
 /// The pod to explain comes first: the one asked about, else one of the newest revision that the scheduler refused.
 pub fn waiting_pods<'a>(exam: &Exam<'a>) -> Vec<&'a Arc<Pod>> {
     let mut waiting: Vec<_> = exam.pods.iter().copied().filter(|pod| pod.awaits_node()).collect();
@@ -155,14 +182,21 @@ pub fn waiting_pods<'a>(exam: &Exam<'a>) -> Vec<&'a Arc<Pod>> {
         let is_asked_about = exam.focus.is_some_and(|focus| focus.is(Kind::Pod) && focus.key == pod.meta.key);
         let revision = pod.meta.owner_ref().and_then(|owner| exam.model.workload(&owner)?.revision());
         let is_gated = !pod.spec.scheduling_gates.is_empty();
-        (!is_asked_about, is_gated, pod.refusal().is_none(), Reverse(revision), pod.meta.created)
+        (
+            !is_asked_about,
+            is_gated,
+            pod.refusal().is_none(),
+            pod.status.nominated_node().is_some(),
+            Reverse(revision),
+            pod.meta.created,
+        )
     });
     waiting
 }
 
 /// A gated pod keeps its condition's time when the gate is lifted, so time behind a gate counts too.
 fn waiting_since(pod: &Pod) -> Option<holdup_model::Time> {
-    pod.meta.created.or(pod.refusal()?.since)
+    pod.meta.created.or_else(|| pod.refusal()?.since)
 }
 
 fn is_same_shape(a: &Pod, b: &Pod) -> bool {

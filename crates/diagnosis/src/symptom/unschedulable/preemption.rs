@@ -40,7 +40,7 @@ pub fn note(case: &Case, finding: &mut Finding) -> bool {
         finding.note(Basis::Computed, text!("Preemption cannot help: removing pods would not make any node fit."));
         return false;
     }
-    let with_victims = curable.filter(|node| scenario.load(node.meta.name()).has_priority_below(pod.spec.priority()));
+    let with_victims = curable.filter(|node| scenario.load_of(node).has_priority_below(pod.spec.priority()));
     let tried: Vec<_> = with_victims.take(TRIED_NODES + 1).collect();
     let priority = pod.spec.priority();
     let (basis, why) = if pod.spec.preemption_policy == "Never" {

@@ -23,7 +23,7 @@ pub fn suitable<'a>(case: &Case<'a>) -> Vec<&'a Arc<Node>> {
 }
 
 fn free(case: &Case, node: &Node, resource: &str) -> i64 {
-    (node.status.allocatable.get(resource) - case.scenario.load(node.meta.name()).requested.get(resource)).max(0)
+    (node.status.allocatable.get(resource) - case.scenario.load_of(node).requested.get(resource)).max(0)
 }
 
 /// `None` unless room is all that the nearest nodes lack.
@@ -35,9 +35,7 @@ pub fn headline(case: &Case, nearest: &NodeGroup) -> Option<Text> {
     let closest = nearest.closest;
     let kind = kind_of_node(case, nodes.len());
     let sentences = nearest.blockers.iter().map(|blocker| match blocker {
-        Blocker::Insufficient { resource, asked, free, .. } => {
-            shortage(case, &nodes, &kind, closest, resource, *asked, *free)
-        }
+        Blocker::Insufficient { resource, asked, .. } => shortage(case, &nodes, &kind, closest, resource, *asked),
         Blocker::TooManyPods { capacity } => {
             let limit = of_nodes(text!("its limit of {} pods", capacity), "its limit of pods");
             match nodes.len() {
@@ -60,7 +58,9 @@ fn kind_of_node(case: &Case, suitable: usize) -> Text {
         _ if suitable == case.verdict.node_count => text!("node"),
         _ if own_node(case).is_some() => text!("node that it is meant for"),
         (_, Some(volume)) => text!("usable node where its volume is ({})", blockers::volume_place(case, volume)),
-        ([(key, value)], _) if others().any(|it| matches!(it, Blocker::NodeSelector { .. })) => {
+        ([(key, value)], _)
+            if key != holdup_model::HOSTNAME_LABEL && others().any(|it| matches!(it, Blocker::NodeSelector { .. })) =>
+        {
             let matching = case.scenario.model.node_domains(key).find(|(other, _)| *other == value);
             let usable = (matching.map(|(_, nodes)| nodes.len()) != Some(suitable)).then_some("usable ");
             let is_telling = value.len() > 1 && !["true", "false", "yes", "no", "enabled"].contains(&value.as_str());
@@ -70,20 +70,18 @@ fn kind_of_node(case: &Case, suitable: usize) -> Text {
     }
 }
 
-fn shortage(
-    case: &Case,
-    nodes: &[&Arc<Node>],
-    kind: &Text,
-    closest: &Node,
-    resource: &Str,
-    asked: i64,
-    best: i64,
-) -> Text {
+fn shortage(case: &Case, nodes: &[&Arc<Node>], kind: &Text, closest: &Node, resource: &Str, asked: i64) -> Text {
     let asks = text!("the pod asks for {}", amount(resource, asked));
     let figure = |value: i64| of_nodes(amount_of(resource, value), "too little");
-    let largest = nodes.iter().map(|node| node.status.allocatable.get(resource)).max().unwrap_or(0);
-    let in_all = nodes.iter().map(|node| free(case, node, resource)).fold(0, i64::saturating_add);
-    let name = node(closest.meta.name());
+    let (mut largest, mut in_all, mut roomiest) = (0, 0i64, (free(case, closest, resource), closest));
+    for node in nodes {
+        let free = free(case, node, resource);
+        (largest, in_all) = (largest.max(node.status.allocatable.get(resource)), in_all.saturating_add(free));
+        roomiest = if free > roomiest.0 { (free, node) } else { roomiest };
+    }
+    let most_free = roomiest.0;
+    let (best, shown) = if most_free >= asked { (free(case, closest, resource), closest) } else { roomiest };
+    let name = node(shown.meta.name());
     if largest == 0 {
         text!("No {} has any {}; {}.", kind, resource, asks)
     } else if asked > largest {
@@ -101,7 +99,7 @@ fn shortage(
             figure(best),
             asks
         )
-    } else if nodes.iter().any(|node| free(case, node, resource) >= asked) {
+    } else if most_free >= asked {
         text!(
             "No {} has room for all its requests at once: the nearest, {}, has {} free; {}.",
             kind,
@@ -158,7 +156,7 @@ fn request_source(spec: &PodSpec, resource: &Str, asked: i64) -> Text {
     let request =
         |container: &holdup_model::Container| container.resources.requests.amount(resource).filter(|it| *it > 0);
     let term = |role: &str, container: &holdup_model::Container| {
-        Some(text!("{} {} {}", role, container.name, amount(resource, request(container)?)))
+        Some(text!("{} {} ({})", role, container.name, amount(resource, request(container)?)))
     };
     let sidecars_before = |end: usize| spec.init_containers.iter().take(end).filter(|container| container.is_sidecar());
     let sum = |containers: &mut dyn Iterator<Item = &holdup_model::Container>| {
@@ -169,7 +167,7 @@ fn request_source(spec: &PodSpec, resource: &Str, asked: i64) -> Text {
         .map(|(index, init)| (sum(&mut sidecars_before(index).chain([init])), index, init))
         .max_by_key(|it| it.0);
     let mut terms: Vec<Text> = match (spec.resources.requests.amount(resource), heaviest) {
-        (Some(own), _) => vec![text!("the pod-level request {}", amount(resource, own))],
+        (Some(own), _) => vec![text!("the pod-level request ({})", amount(resource, own))],
         (_, Some((peak, index, init))) if peak > sum(&mut spec.lasting_containers()) => term("init container", init)
             .into_iter()
             .chain(sidecars_before(index).filter_map(|it| term("sidecar", it)))
@@ -180,7 +178,7 @@ fn request_source(spec: &PodSpec, resource: &Str, asked: i64) -> Text {
         }
     };
     terms.extend(
-        spec.overhead.amount(resource).map(|it| text!("the runtime class's overhead {}", amount(resource, it))),
+        spec.overhead.amount(resource).map(|it| text!("the runtime class's overhead ({})", amount(resource, it))),
     );
     text!("The request of {} comes from {}.", amount_of(resource, asked), list(terms, 6))
 }

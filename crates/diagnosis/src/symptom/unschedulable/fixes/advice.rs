@@ -7,7 +7,7 @@ use holdup_scheduling::{Blocker, Obstacle};
 use crate::{
     Finding, Fix,
     fix::Step,
-    symptom::unschedulable::{Case, autoscaler},
+    symptom::unschedulable::{Case, autoscaler, headline},
     text::{ToText, node},
 };
 
@@ -29,8 +29,12 @@ pub fn advice(case: &Case, finding: &Finding, is_stuck: bool) -> Vec<Fix> {
         }));
     }
     let failing = case.nearest().iter().flat_map(|group| &group.nodes).find(|node| node.is_down());
-    steps
-        .extend(failing.map(|down| Fix::advice(text!("Repair node {}, which would take it.", node(down.meta.name())))));
+    steps.extend(failing.map(|down| {
+        Fix::advice(text!("Repair node {}, which is down and is one that it could use.", node(down.meta.name())))
+    }));
+    if let Some((_, wanted)) = headline::label_of_no_node(case) {
+        steps.push(Fix::advice(text!("If {} is right, add or bring back nodes with that label.", wanted)));
+    }
     if finding.has(Cause::NoScheduler) {
         let name = case.pod.spec.scheduler();
         steps.push(Fix::advice(if name == DEFAULT_SCHEDULER {

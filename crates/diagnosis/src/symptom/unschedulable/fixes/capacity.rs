@@ -16,6 +16,7 @@ use crate::{
 };
 
 const NODES_TRIED: usize = 3;
+const PLACES_TRIED: usize = 6;
 const MOST_MOVED: usize = 3;
 const MOST_ADDED: usize = 200;
 /// Classes from here up are for the cluster's own components.
@@ -130,7 +131,27 @@ fn add_nodes(search: &mut Search) {
         let plan = Plan::of([Change::AddNodes { like: like.clone(), how_many }]);
         plan.try_on(patient).ok().map(|trial| (plan, trial))
     };
-    if let Some((plan, trial)) = kinds.into_iter().find_map(counted) {
+    // Pods whose volumes are in different places need a node in each.
+    let one_each = || {
+        let waiting: Vec<_> = patient
+            .pods
+            .iter()
+            .filter(|pod| pod.awaits_node() && pod.claims().next().is_some())
+            .take(PLACES_TRIED)
+            .collect();
+        let like = |pod: &Pod| {
+            let own = Case::new(case.exam, case.scenario, pod);
+            own.verdict
+                .groups
+                .iter()
+                .find(lifts)
+                .map(|group| Change::AddNodes { like: group.closest.clone(), how_many: 1 })
+        };
+        let plan =
+            Plan::of(waiting.iter().filter(|_| waiting.len() > 1).map(|pod| like(pod)).collect::<Option<Vec<_>>>()?);
+        plan.try_on(patient).ok().map(|trial| (plan, trial))
+    };
+    if let Some((plan, trial)) = kinds.into_iter().find_map(counted).or_else(one_each) {
         let hint = (!has_autoscaler(case)).then_some(" No node autoscaler is seen; one would do that by itself.");
         search.keep(plan, &trial, |fix| crate::Fix { summary: text!("{}{}", fix.summary, hint), ..fix });
     }

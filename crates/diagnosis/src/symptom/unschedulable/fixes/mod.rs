@@ -45,7 +45,13 @@ pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
         fixes.iter_mut().for_each(|fix| fix.verified = false);
     }
     let advice = advice::advice(&case, finding, fixes.is_empty());
-    if finding.severity == holdup_api::Severity::Info { [advice, fixes].concat() } else { [fixes, advice].concat() }
+    // Bringing a lost node back is safer than changing the workload to do without it.
+    let waits_for_a_node = case.nearest().iter().flat_map(|group| &group.nodes).any(|node| node.is_down());
+    if finding.severity == holdup_api::Severity::Info || waits_for_a_node {
+        [advice, fixes].concat()
+    } else {
+        [fixes, advice].concat()
+    }
 }
 
 impl<'a> Search<'a> {

@@ -201,9 +201,20 @@ fn correction(case: &Case, wanted: &Requirement) -> Option<Requirement> {
     }
     let key =
         if model.node_domains(&wanted.key).next().is_some() { &wanted.key } else { similar_key(case, &wanted.key)? };
-    let distance = |value: &Str| {
-        wanted.values.iter().map(|it| strsim::damerau_levenshtein(&it.to_lowercase(), &value.to_lowercase())).min()
-    };
-    let (nearest, _) = model.node_domains(key).min_by_key(|(value, _)| distance(value))?;
-    (distance(nearest)? <= (nearest.len() / 3).min(2)).then(|| Requirement::equals(key, nearest))
+    let is_meant = |value: &&Str| wanted.values.iter().any(|written| is_slip(key, written, value));
+    let mut meant = model.node_domains(key).map(|(value, _)| value).filter(is_meant);
+    let nearest = meant.next()?;
+    meant.next().is_none().then(|| Requirement::equals(key, nearest))
+}
+
+/// Whether `written` looks like a slip for `value`, and not like its sibling: another zone, tenant or size.
+fn is_slip(key: &str, written: &str, value: &str) -> bool {
+    let (written, value) = (written.to_lowercase(), value.to_lowercase());
+    let words = |text: &str| -> Vec<String> { text.split(['-', '_', '.']).map(str::to_owned).collect() };
+    let (ours, theirs) = (words(&written), words(&value));
+    let is_plain_word = |word: &String| word.len() >= 3 && word.chars().all(char::is_alphabetic);
+    let differ_in_a_word = ours.len() == theirs.len()
+        && ours.iter().zip(&theirs).all(|(a, b)| a == b || (is_plain_word(a) && is_plain_word(b)));
+    ours.concat() == theirs.concat()
+        || (!key.contains("kubernetes.io/") && differ_in_a_word && strsim::damerau_levenshtein(&written, &value) == 1)
 }

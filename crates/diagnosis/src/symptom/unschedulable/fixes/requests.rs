@@ -15,6 +15,9 @@ use crate::{
 /// How many times the range is halved in looking for a request whose rollout needs no change of pace.
 const HALVINGS: usize = 10;
 
+/// How many pods of a StatefulSet are looked at one by one.
+const OWN_VOLUME_PODS: usize = 10;
+
 /// Lowers requests on top of a plan that is not enough by itself.
 pub fn search(search: &mut Search, base: Plan) {
     if search.is_covered(&base) || !search.is_writable(&base) {
@@ -65,7 +68,7 @@ fn upper_bounds(search: &Search, base: &Plan) -> Option<Vec<(Str, i64)>> {
     let replaced: Vec<_> =
         patient.pods.iter().filter(|pod| pod.is_active() && (rolls || pod.node.is_empty())).collect();
     replaced.iter().for_each(|pod| trial.scenario.remove_pod(&pod.meta.key));
-    let pods_needed = match patient.workload {
+    let mut pods_needed = match patient.workload {
         Some(daemons) if daemons.kind == Kind::DaemonSet => 1,
         Some(workload) if rolls => workload.replicas(),
         _ => replaced.len(),
@@ -74,6 +77,19 @@ fn upper_bounds(search: &Search, base: &Plan) -> Option<Vec<(Str, i64)>> {
     offspring::revise(&mut pod, &|spec| base.edits().iter().for_each(|edit| edit.apply(spec)));
     let asked: Vec<(Str, i64)> = pod.spec.demand().iter().map(|(resource, amount)| (resource.into(), amount)).collect();
     let mut rooms = rooms(&trial.scenario, &pod, &asked);
+    // Pods with volumes of their own each have their own nodes, so the worst placed of them sets the bound.
+    if patient.workload.is_some_and(|it| !it.spec.volume_claim_templates.is_empty())
+        && replaced.iter().any(|it| it.claims().next().is_some())
+    {
+        let best_room = |own: &Pod| {
+            let mut own = own.clone();
+            offspring::revise(&mut own, &|spec| base.edits().iter().for_each(|edit| edit.apply(spec)));
+            self::rooms(&trial.scenario, &own, &asked).into_iter().max()
+        };
+        let each: Vec<_> = replaced.iter().take(OWN_VOLUME_PODS).filter_map(|pod| best_room(pod)).collect();
+        let least = |index| each.iter().filter_map(|room: &Vec<i64>| room.get(index).copied()).min().unwrap_or(0);
+        (rooms, pods_needed) = (vec![(0..asked.len()).map(least).collect()], 1);
+    }
     // Each resource is settled in turn, on the nodes that suit the ones before it.
     let mut bounds = Vec::new();
     for (index, (resource, asked)) in asked.iter().enumerate() {
@@ -99,11 +115,11 @@ fn upper_bounds(search: &Search, base: &Plan) -> Option<Vec<(Str, i64)>> {
 /// What is free of each resource, on each node where nothing but resources is in the way.
 fn rooms(scenario: &Scenario, pod: &Pod, asked: &[(Str, i64)]) -> Vec<Vec<i64>> {
     let filters = Filters::new(scenario, pod);
-    let suitable = scenario
-        .nodes()
-        .filter(|node| filters.blockers(node).iter().all(|it| matches!(it, Blocker::Insufficient { .. })));
+    let suitable = scenario.nodes().filter(|node| {
+        pod.spec.selects(node) && filters.blockers(node).iter().all(|it| matches!(it, Blocker::Insufficient { .. }))
+    });
     let room = |node: &std::sync::Arc<holdup_model::Node>| {
-        let requested = &scenario.load(node.meta.name()).requested;
+        let requested = &scenario.load_of(node).requested;
         asked
             .iter()
             .map(|(resource, _)| (node.status.allocatable.get(resource) - requested.get(resource)).max(0))

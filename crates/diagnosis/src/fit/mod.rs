@@ -1,19 +1,17 @@
 //! Whether workloads that do not exist yet would be scheduled.
 
+mod update;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use holdup_api::{self as api, Basis, Cause, FitVerdict, Symptom};
-use holdup_model::{Kind, Meta, Model, ObjectRef, Pod, Str, Template, Time, Workload, WorkloadSpec};
-use holdup_scheduling::{
-    Doubt, Filters, Trial,
-    admission::Refusal,
-    offspring,
-    rollout::{MOST_PODS, Rollout},
-};
+use holdup_model::{Key, Kind, Meta, Model, ObjectRef, Pod, Str, Template, Time, Workload, WorkloadSpec, annotation};
+use holdup_scheduling::{Doubt, Filters, Trial, admission::Refusal, offspring, rollout::MOST_PODS};
 
+use self::update::{as_applied, drop_provisioned_volumes, present_pods, rollout_stalls};
 use crate::{
     Audience, Finding, Text, Want, api_subject,
     engine::Exam,
@@ -21,7 +19,6 @@ use crate::{
     printable,
     publish::{api_count, api_evidence},
     symptom::unschedulable::{Case, table::table},
-    text::count,
 };
 
 pub struct Fitting {
@@ -35,24 +32,31 @@ pub struct Fitting {
 pub fn fit(model: &Model, manifest: &Model, now: Time) -> Fitting {
     let mut trial = Trial::new(model);
     let new_claims = manifest.claims.iter().filter(|claim| model.claims.get(&claim.meta.key).is_none());
-    let provisioned: Vec<_> = new_claims
-        .filter(|claim| !trial.add_claim(holdup_model::Claim::clone(claim)))
-        .map(|claim| &claim.meta.key)
-        .collect();
+    let provisioned: Vec<_> = new_claims.filter(|claim| !trial.add_claim(holdup_model::Claim::clone(claim))).collect();
     let bare = manifest.pods.all().iter().map(|pod| (pod.to_ref(), as_workload(pod)));
     let mut workloads: Vec<_> = manifest.workloads().map(|it| (it.to_ref(), Workload::clone(it))).chain(bare).collect();
-    // Daemons get their nodes first, as they would on any node that joins later.
-    workloads.sort_by_key(|(_, workload)| workload.kind != Kind::DaemonSet);
+    // Daemons get their nodes first, as on any node that joins later, and pods that must be near others go last.
+    workloads.sort_by_key(|(_, it)| (it.kind != Kind::DaemonSet, !it.spec.template.spec.affinity.pod.is_empty()));
+    workloads.iter_mut().for_each(|(subject, workload)| as_applied(model, manifest, subject, workload));
+    let before = trial.clone();
+    workloads.iter().flat_map(|(subject, _)| present_pods(model, subject)).for_each(|pod| trial.delete(pod));
 
     let mut fitting = Fitting { fit: api::Fit::default(), unread: vec![Kind::Node, Kind::Pod], wants: BTreeSet::new() };
     for (subject, mut workload) in workloads {
-        let is_provisioned = |volume: &holdup_model::Volume| matches!(&volume.source, holdup_model::VolumeSource::Claim(name) if provisioned.iter().any(|it| it.name == *name && it.namespace == subject.key.namespace));
-        Arc::make_mut(&mut workload.spec.template.spec)
-            .volumes
-            .edit(|volumes| volumes.retain(|it| !is_provisioned(it)));
         let mut notes = Finding::new(Symptom::Unschedulable, &subject, now);
+        let sole_claim = drop_provisioned_volumes(&mut workload, &provisioned);
         let exam = Exam::new(model, &subject, now);
-        fitting.fit.workloads.push(place(&exam, &workload, &mut trial, &mut notes));
+        let stalls = rollout_stalls(&exam, &workload, &before, &mut notes);
+        // A Helm hook runs to its end apart from the release's own pods.
+        let mut apart = workload.meta.annotations.has(annotation::HELM_HOOK).then(|| before.clone());
+        let mut result = place(&exam, &workload, sole_claim, apart.as_mut().unwrap_or(&mut trial), &mut notes);
+        if stalls && result.verdict != FitVerdict::DoesNotFit {
+            (result.verdict, result.fitting) = (FitVerdict::DoesNotFit, 0);
+            result.nodes.clear();
+            let why = "Its pods would fit in the end, but the rollout stalls: new pods do not fit beside the old ones. Raise maxUnavailable, or add room.";
+            result.stopped_by = Some(why.to_owned());
+        }
+        fitting.fit.workloads.push(result);
         fitting.wants.extend(exam.into_wants());
         fitting.unread.extend(notes.unread);
     }
@@ -79,20 +83,29 @@ fn as_workload(pod: &Pod) -> Workload {
 enum Stop {
     Refused(Refusal),
     NoNode(Box<Pod>),
+    /// Another pod has this `ReadWriteOncePod` claim.
+    ClaimTaken(Str),
+    /// The pod names its node, so this claim never binds.
+    ClaimWaits(Str),
 }
 
-fn place(exam: &Exam, workload: &Workload, trial: &mut Trial, notes: &mut Finding) -> api::WorkloadFit {
+fn place(
+    exam: &Exam,
+    workload: &Workload,
+    sole_claim: Option<Str>,
+    trial: &mut Trial,
+    notes: &mut Finding,
+) -> api::WorkloadFit {
     let model = exam.model;
-    let mut workload = workload.clone();
-    // Applying a manifest that states no count leaves the present one.
-    workload.spec.replicas =
-        workload.spec.replicas.or(model.workload(exam.subject).and_then(|live| live.spec.replicas));
-    replace_present_pods(exam, &workload, trial, notes);
-    let (wanted, pods) = pods_of(trial, &workload);
+    let (wanted, pods) = pods_of(trial, workload);
     let (mut nodes, mut stop) = (BTreeMap::<String, u32>::new(), None);
     for pod in pods {
-        match pod.and_then(|pod| trial.create(pod, Some(&workload))) {
+        match pod.and_then(|pod| trial.create(pod, Some(workload))) {
             Err(refusal) => drop(stop.get_or_insert(Stop::Refused(refusal))),
+            Ok(_) if let Some(claim) = sole_claim.as_ref().filter(|_| !nodes.is_empty()) => {
+                stop = Some(Stop::ClaimTaken(claim.clone()))
+            }
+            Ok(pod) if let Some(claim) = claim_that_waits(trial, &pod) => stop = Some(Stop::ClaimWaits(claim)),
             Ok(pod) => {
                 if nodes.is_empty() {
                     note_doubts(trial, &pod, notes);
@@ -109,6 +122,9 @@ fn place(exam: &Exam, workload: &Workload, trial: &mut Trial, notes: &mut Findin
         }
     }
 
+    if wanted == 0 && workload.kind == Kind::DaemonSet {
+        notes.note(Basis::Unknown, text!("No node matches its selector and tolerations, so it would run nowhere."));
+    }
     let mut result = api::WorkloadFit::default();
     (result.subject, result.wanted, result.fitting) =
         (api_subject(exam.subject), api_count(wanted), nodes.values().sum());
@@ -131,26 +147,6 @@ fn place(exam: &Exam, workload: &Workload, trial: &mut Trial, notes: &mut Findin
     }
     result.evidence = api_evidence(notes.evidence.iter(), Audience::Terminal, &exam.subject.key.namespace);
     result
-}
-
-/// A workload that exists is being updated, so its present pods give up their room, if its rollout lets them.
-fn replace_present_pods(exam: &Exam, workload: &Workload, trial: &mut Trial, notes: &mut Finding) {
-    let present: Vec<_> = exam.pods.iter().copied().filter(|pod| pod.is_active()).collect();
-    if present.is_empty() {
-        return;
-    }
-    notes.note(
-        Basis::Observed,
-        text!("It exists already, and the room of its {} is counted as free.", count(present.len(), "present pod")),
-    );
-    let rollout = Rollout { is_template_new: true, ..Rollout::new(Some(workload), present.iter().copied()) };
-    if workload.kind == Kind::Deployment && rollout.run(&mut trial.clone()).is_err() {
-        notes.note(
-            Basis::Computed,
-            text!("If the template has changed, the rollout will stall: new pods do not fit beside the old ones."),
-        );
-    }
-    present.iter().for_each(|pod| trial.delete(pod));
 }
 
 /// How many pods the workload wants, and each of them.
@@ -183,6 +179,16 @@ fn pods_of(trial: &Trial, workload: &Workload) -> (usize, Vec<Result<Pod, Refusa
     (pods.len(), pods)
 }
 
+fn claim_that_waits(trial: &Trial, pod: &Pod) -> Option<Str> {
+    let waits = |name: &Str| {
+        let claim = trial.scenario.claim(&Key::new(pod.meta.namespace(), name)).filter(|claim| !claim.is_bound());
+        claim
+            .and_then(|claim| trial.scenario.model.storage_classes.named(claim.class()))
+            .is_some_and(|class| class.spec.waits_for_consumer())
+    };
+    pod.claims().map(|(_, name)| name).find(|name| !pod.node.is_empty() && waits(name))
+}
+
 fn note_doubts(trial: &Trial, pod: &Pod, notes: &mut Finding) {
     for doubt in Filters::new(&trial.scenario, pod).doubts {
         match doubt {
@@ -207,6 +213,14 @@ fn explain(exam: &Exam, trial: &Trial, stop: Stop, result: &mut api::WorkloadFit
             let (cause, why) = refusal::explain(&why);
             result.causes.push(cause);
             return text!("The API server would refuse it: {}.", why);
+        }
+        Stop::ClaimTaken(claim) => {
+            result.causes.push(Cause::VolumeInUse);
+            return text!("Claim {} is ReadWriteOncePod, and the first pod has it.", claim);
+        }
+        Stop::ClaimWaits(claim) => {
+            result.causes.push(Cause::VolumeUnbound);
+            return text!("Claim {} would never bind: it waits for the scheduler, which a nodeName skips.", claim);
         }
         Stop::NoNode(pod) => pod,
     };
