@@ -41,7 +41,8 @@ pub fn cluster() -> Model {
 }
 
 fn meta(namespace: &str, name: &str, labels: Value) -> Value {
-    json!({"namespace": namespace, "name": name, "uid": format!("{namespace}-{name}"), "labels": labels, "creationTimestamp": CREATED})
+    json!({"namespace": namespace, "name": name, "uid": format!("{namespace}-{name}"), "labels": labels,
+        "creationTimestamp": CREATED})
 }
 
 fn owned(mut meta: Value, (kind, name): (&str, &str)) -> Value {
@@ -54,11 +55,13 @@ fn owned(mut meta: Value, (kind, name): (&str, &str)) -> Value {
 fn template(app: &str, cpu: &str) -> Value {
     let container =
         |name, cpu| json!({"name": name, "image": app, "resources": {"requests": {"cpu": cpu, "memory": "256Mi"}}});
-    json!({"metadata": {"labels": {"app": app, "tier": "web"}}, "spec": {"containers": [container("app", cpu), container("proxy", "20m")]}})
+    json!({"metadata": {"labels": {"app": app, "tier": "web"}},
+        "spec": {"containers": [container("app", cpu), container("proxy", "20m")]}})
 }
 
 fn spread(template: &mut Value, app: &str) {
-    let constraint = json!({"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"app": app}}});
+    let constraint = json!({"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule",
+        "labelSelector": {"matchLabels": {"app": app}}});
     template["spec"]["topologySpreadConstraints"] = json!([constraint]);
 }
 
@@ -75,14 +78,16 @@ impl Builder {
 
     fn node(&mut self, index: usize) {
         let name = format!("ip-10-0-{index:04}.eu-west-1.compute.internal");
-        let mut labels = json!({HOST: name, ZONE: format!("zone-{}", index % 3), "pool": format!("pool-{}", index % 20), "disk": "ssd"});
+        let mut labels = json!({HOST: name, ZONE: format!("zone-{}", index % 3),
+            "pool": format!("pool-{}", index % 20), "disk": "ssd"});
         (0..10).for_each(|extra| labels[format!("example.test/label-{extra}")] = json!("value"));
         let taints = if index % 20 == 19 {
             json!([{"key": "dedicated", "value": "batch", "effect": "NoSchedule"}])
         } else {
             json!([])
         };
-        let status = json!({"allocatable": {"cpu": "16", "memory": "64Gi", "pods": "110"}, "conditions": [{"type": "Ready", "status": "True"}]});
+        let status = json!({"allocatable": {"cpu": "16", "memory": "64Gi", "pods": "110"},
+            "conditions": [{"type": "Ready", "status": "True"}]});
         self.put(
             Kind::Node,
             json!({"metadata": meta("", &name, labels), "spec": {"taints": taints}, "status": status}),
@@ -90,7 +95,8 @@ impl Builder {
     }
 
     fn pod(&mut self, namespace: &str, name: &str, owner: (&str, &str), template: &Value, node: Option<usize>) {
-        let mut pod = json!({"metadata": owned(meta(namespace, name, template["metadata"]["labels"].clone()), owner), "spec": template["spec"]});
+        let mut pod = json!({"metadata": owned(meta(namespace, name, template["metadata"]["labels"].clone()), owner),
+            "spec": template["spec"]});
         pod["status"] = match node {
             Some(index) => {
                 pod["spec"]["nodeName"] = json!(format!("ip-10-0-{index:04}.eu-west-1.compute.internal"));
@@ -127,7 +133,8 @@ impl Builder {
         if index.is_multiple_of(5) {
             let allowed = u8::from(!index.is_multiple_of(500));
             let spec = json!({"maxUnavailable": allowed, "selector": {"matchLabels": {"app": name}}});
-            let budget = json!({"metadata": meta(&namespace, &name, json!({})), "spec": spec, "status": {"disruptionsAllowed": allowed}});
+            let budget = json!({"metadata": meta(&namespace, &name, json!({})), "spec": spec,
+                "status": {"disruptionsAllowed": allowed}});
             self.put(Kind::PodDisruptionBudget, budget);
         }
     }

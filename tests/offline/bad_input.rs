@@ -17,7 +17,9 @@ fn every_form_of_a_file_gives_the_same_findings() {
     let yaml = |value: &Value| serde_saphyr::to_string(value).unwrap();
     let typed = |object: &Value| {
         let item = merged(object.clone(), json!({"kind": null, "apiVersion": null}));
-        json!({"apiVersion": object["apiVersion"], "kind": format!("{}List", object["kind"].as_str().unwrap()), "items": [item]}).to_string()
+        json!({"apiVersion": object["apiVersion"], "kind": format!("{}List", object["kind"].as_str().unwrap()),
+            "items": [item]})
+        .to_string()
     };
     let forms = [
         list.to_string(),
@@ -82,7 +84,8 @@ fn names_and_messages_stay_text() {
 #[test]
 fn extreme_numbers_cause_no_panic() {
     for number in [i64::from(i32::MAX), i64::from(i32::MIN), -1] {
-        let huge = json!({"containers": [{"name": "app", "resources": {"requests": {"cpu": "9E", "memory": "8Ei"}}}], "terminationGracePeriodSeconds": i64::MAX});
+        let huge = json!({"containers": [{"name": "app", "resources": {"requests": {"cpu": "9E", "memory": "8Ei"}}}],
+            "terminationGracePeriodSeconds": i64::MAX});
         let mut world = World::with_nodes(&["a", "b"]);
         world.deployment(
             "web",

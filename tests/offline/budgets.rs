@@ -150,7 +150,8 @@ fn a_budget_that_selects_nothing_is_no_problem() {
 fn a_budget_at_zero_while_a_pod_starts_is_no_problem_until_that_drags_on() {
     let starting = |seconds| {
         let mut world = web(3, json!({"maxUnavailable": 1}), 0);
-        let probed = json!({"containers": [{"name": "app", "startupProbe": {"tcpSocket": {"port": 80}, "failureThreshold": 30}}]});
+        let probed = json!({"containers": [{"name": "app",
+            "startupProbe": {"tcpSocket": {"port": 80}, "failureThreshold": 30}}]});
         world.edit("Pod", "web-2", json!({"spec": probed}));
         world.container("web-2", json!({"state": {"running": {"startedAt": ago(seconds)}}}));
         world.unready("web-2", seconds);
@@ -193,4 +194,12 @@ fn a_new_pod_may_take_a_while_to_pass_its_readiness_probe() {
         world.findings().len()
     };
     assert_eq!([warming(100, false), warming(400, true), warming(400, false), warming(700, true)], [0, 0, 1, 1]);
+}
+
+#[test]
+fn a_budget_from_a_manifest_is_judged_by_its_pods() {
+    let mut world = web(3, json!({"minAvailable": 1}), 0);
+    world.edit("PodDisruptionBudget", "guard", json!({"metadata": {"generation": null}, "status": null}));
+    world.assert_quiet();
+    assert_eq!(world.run("drain a").code, 0);
 }

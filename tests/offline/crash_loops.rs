@@ -61,7 +61,10 @@ fn a_loop_is_found_in_each_of_its_states() {
 
 #[test]
 fn restarts_that_are_over_are_no_loop() {
-    let ended = |reason, code, started, finished| json!({"terminated": {"reason": reason, "exitCode": code, "startedAt": ago(started), "finishedAt": ago(finished)}});
+    let ended = |reason, code, started, finished| {
+        json!({"terminated": {"reason": reason, "exitCode": code,
+        "startedAt": ago(started), "finishedAt": ago(finished)}})
+    };
     let running = |seconds| json!({"running": {"startedAt": ago(seconds)}});
     for (restarts, state, last) in [
         (9, running(900), ended("Error", 1, 1000, 990)),
@@ -114,7 +117,8 @@ fn timing_does_not_outweigh_events_that_are_still_there() {
 fn a_command_that_cannot_start_gives_away_no_argument() {
     for program in ["PASSWORD=hunter2", "/bin/app --password hunter2"] {
         let mut world = world(json!({}));
-        let run = json!({"reason": "StartError", "exitCode": 128, "message": format!("exec: {program:?}: not found"), "finishedAt": ago(60)});
+        let run = json!({"reason": "StartError", "exitCode": 128, "message": format!("exec: {program:?}: not found"),
+            "finishedAt": ago(60)});
         world.container("web-0", json!({"restartCount": 7, "state": {"terminated": run}}));
         let finding = looping(&world);
         assert!(!finding.has_causes(&["BadCommand"]).0["summary"].to_string().contains("hunter2"));

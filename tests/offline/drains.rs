@@ -57,7 +57,8 @@ fn a_hang_in_either_order_of_evictions_is_a_hang() {
 fn pods_are_flagged() {
     let mut world = World::with_nodes(&["a", "b"]);
     world.deployment("web", merged(asking("0"), json!({"volumes": [{"name": "tmp", "emptyDir": {}}]})), &["a"]);
-    let marks = json!({"finalizers": ["example.test/hold"], "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}});
+    let marks = json!({"finalizers": ["example.test/hold"],
+        "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}});
     world.edit("Pod", "web-0", json!({"metadata": marks}));
     let report = world.report("drain a");
     let kinds: Vec<_> =
@@ -147,7 +148,8 @@ fn a_race_for_room_is_found_even_when_the_first_order_places_everything() {
 
 #[test]
 fn a_replacement_that_cannot_be_created_blocks_the_next_eviction_and_any_scale_up() {
-    let failure = json!({"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": "violates PodSecurity"});
+    let failure = json!({"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate",
+        "message": "violates PodSecurity"});
     for (kind, names, patch, words) in [
         ("Pod", &["web-0", "web-1"][..], json!({"spec": {"serviceAccountName": "gone"}}), "ServiceAccount gone"),
         (

@@ -92,7 +92,8 @@ fn what_is_not_simulated_or_runs_nowhere_is_not_said_to_fit() {
     let world = World::with_nodes(&["a"]);
     let with_custom = |it: &mut World| {
         add(it, "Deployment", "web", 1, asking("0"));
-        it.objects.push(json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "spec": {"template": {"spec": asking("4")}}}));
+        it.objects.push(json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout",
+            "spec": {"template": {"spec": asking("4")}}}));
     };
     assert_eq!(fit(&world, with_custom)[0], "unknown");
     assert_eq!(

@@ -5,7 +5,10 @@ use crate::world::{World, ago, asking, merged, taint};
 #[test]
 fn each_pod_is_due_by_its_own_first_matching_toleration() {
     let tolerating = |seconds: &[Value]| {
-        let toleration = |seconds| json!({"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds});
+        let toleration = |seconds| {
+            json!({"key": "node.kubernetes.io/unreachable", "operator": "Exists",
+            "effect": "NoExecute", "tolerationSeconds": seconds})
+        };
         merged(asking("0"), json!({"tolerations": seconds.iter().map(toleration).collect::<Vec<_>>()}))
     };
     let mut world = World::with_nodes(&["a", "b"]);
@@ -49,6 +52,10 @@ fn a_node_that_joins_reboots_or_leaves_is_routine_for_a_time() {
 #[test]
 fn a_custom_condition_that_is_true_is_healthy() {
     let mut world = World::with_nodes(&[]);
-    world.node("a", json!({"status": {"conditions": [{"type": "KernelReady", "status": "True"}, {"type": "Ready", "status": "True"}]}}));
+    world.node(
+        "a",
+        json!({"status": {"conditions": [{"type": "KernelReady", "status": "True"}, {"type": "Ready",
+        "status": "True"}]}}),
+    );
     assert_eq!(world.findings().len(), 0);
 }

@@ -17,7 +17,8 @@ fn avoiding(app: &str) -> Value {
 }
 
 fn refused_with(message: &str) -> Value {
-    json!({"status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message}]}})
+    json!({"status": {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+        "message": message}]}})
 }
 
 /// One node with 500m free, and a pod that asks for 1.
@@ -63,7 +64,8 @@ fn a_volume_in_a_full_zone_needs_capacity_in_that_zone() {
     let mut world = World::with_nodes(&[]);
     world.node("west", labels(json!({ZONE: "a"})));
     world.node("east", labels(json!({ZONE: "d"})));
-    let only_in_d = json!({"required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["d"]}]}]}});
+    let only_in_d = json!({"required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": ZONE, "operator": "In",
+        "values": ["d"]}]}]}});
     world.add("PersistentVolume", "disk", json!({"spec": {"nodeAffinity": only_in_d}}));
     world.add("PersistentVolumeClaim", "data", json!({"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": "disk"}}));
     world.pod("hog", "east", json!({"spec": asking("2")}));
@@ -82,7 +84,8 @@ fn a_volume_in_a_full_zone_needs_capacity_in_that_zone() {
 fn a_tainted_control_plane_holds_the_spread_down_and_is_never_tolerated() {
     let mut world = World::with_nodes(&["a", "b", "c"]);
     world.node("control", taint("node-role.kubernetes.io/control-plane", "NoSchedule"));
-    let spread = json!({"maxSkew": 1, "topologyKey": HOST, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"app": "web"}}});
+    let spread = json!({"maxSkew": 1, "topologyKey": HOST, "whenUnsatisfiable": "DoNotSchedule",
+        "labelSelector": {"matchLabels": {"app": "web"}}});
     world.deployment(
         "web",
         merged(asking("10m"), json!({"topologySpreadConstraints": [spread]})),
@@ -134,7 +137,10 @@ fn a_daemon_pod_has_only_its_own_node() {
 
 #[test]
 fn the_container_that_sets_the_request_is_named() {
-    let heavy = |name: &str, policy: Value| json!([{"name": name, "restartPolicy": policy, "resources": {"requests": {"cpu": "2500m"}}}]);
+    let heavy = |name: &str, policy: Value| {
+        json!([{"name": name, "restartPolicy": policy,
+        "resources": {"requests": {"cpu": "2500m"}}}])
+    };
     for (extra, words) in [
         (json!({"initContainers": heavy("migrate", Value::Null)}), "init container migrate (2500m)"),
         (json!({"initContainers": heavy("proxy", json!("Always"))}), "container app (100m) and sidecar proxy (2500m)"),
@@ -202,7 +208,12 @@ fn a_lower_request_warns_of_its_qos_class_and_its_autoscaler() {
         &[PENDING],
     );
     let metric = json!({"resource": {"name": "memory", "target": {"averageUtilization": 70}}});
-    world.add("HorizontalPodAutoscaler", "web", json!({"spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "metrics": [metric]}}));
+    world.add(
+        "HorizontalPodAutoscaler",
+        "web",
+        json!({"spec": {"scaleTargetRef": {"apiVersion": "apps/v1",
+        "kind": "Deployment", "name": "web"}, "metrics": [metric]}}),
+    );
     pending(&world)
         .offers(&["to 8Gi", "OOM-killed", "Guaranteed to Burstable", "aims at 70%"], true)
         .never_offers("limits\\\"");

@@ -12,7 +12,8 @@ fn reject(world: &mut World, pod: &str, resource: &str) {
     let message = format!(
         "Pod was rejected: Node didn't have enough resource: {resource}, requested: 1000, used: 1500, capacity: 2000"
     );
-    let status = json!({"phase": "Failed", "reason": format!("OutOf{resource}"), "message": message, "conditions": [], "containerStatuses": []});
+    let status = json!({"phase": "Failed", "reason": format!("OutOf{resource}"), "message": message, "conditions": [],
+        "containerStatuses": []});
     world.edit("Pod", pod, json!({"metadata": {"creationTimestamp": ago(120)}, "status": status}));
 }
 

@@ -82,7 +82,8 @@ impl World {
 
     pub fn add(&mut self, kind: &str, name: &str, rest: Value) {
         let api_version = holdup_model::Kind::identify("", kind).unwrap().api_version();
-        let metadata = json!({"name": name, "namespace": "shop", "uid": format!("{kind}-{name}"), "generation": 1, "creationTimestamp": ago(3600)});
+        let metadata = json!({"name": name, "namespace": "shop", "uid": format!("{kind}-{name}"), "generation": 1,
+            "creationTimestamp": ago(3600)});
         self.objects.push(merged(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), rest));
     }
 
@@ -114,7 +115,8 @@ impl World {
         let condition = |kind, status| json!({"type": kind, "status": status, "lastTransitionTime": ago(3600)});
         let status = match node {
             PENDING => {
-                json!({"phase": "Pending", "conditions": [merged(condition("PodScheduled", "False"), json!({"reason": "Unschedulable"}))]})
+                let refusal = merged(condition("PodScheduled", "False"), json!({"reason": "Unschedulable"}));
+                json!({"phase": "Pending", "conditions": [refusal]})
             }
             _ => json!({
                 "phase": "Running", "conditions": [condition("PodScheduled", "True"), condition("Ready", "True")],
@@ -131,7 +133,8 @@ impl World {
     /// A workload with one pod for each entry of `nodes`, named NAME-0 and so on, and labelled `app=NAME`.
     pub fn workload(&mut self, kind: &str, name: &str, spec: Value, nodes: &[&str]) {
         let template = json!({"metadata": {"labels": {"app": name}}, "spec": spec});
-        let body = json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "1"}}, "spec": {"replicas": nodes.len(), "template": template}});
+        let body = json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "1"}},
+            "spec": {"replicas": nodes.len(), "template": template}});
         self.add(kind, name, body.clone());
         let mut owner = owned_by(kind, name);
         if kind == "Deployment" {
@@ -150,7 +153,8 @@ impl World {
     /// Starts a second revision of a Deployment, with one pod, NAME-new.
     pub fn surge(&mut self, name: &str, spec: Value, node: &str) {
         let template = json!({"metadata": {"labels": {"app": name}}, "spec": spec});
-        let body = json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "2"}}, "spec": {"template": template}});
+        let body = json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "2"}},
+            "spec": {"template": template}});
         self.edit("Deployment", name, body.clone());
         self.add("ReplicaSet", &format!("{name}-r2"), merged(body, owned_by("Deployment", name)));
         self.pod(&format!("{name}-new"), node, merged(template, owned_by("ReplicaSet", &format!("{name}-r2"))));
@@ -167,7 +171,10 @@ impl World {
     }
 
     pub fn unready(&mut self, pod: &str, seconds: i64) {
-        let conditions = json!([{"type": "PodScheduled", "status": "True", "lastTransitionTime": ago(3600)}, {"type": "Ready", "status": "False", "lastTransitionTime": ago(seconds)}]);
+        let conditions = json!([
+            {"type": "PodScheduled", "status": "True", "lastTransitionTime": ago(3600)},
+            {"type": "Ready", "status": "False", "lastTransitionTime": ago(seconds)},
+        ]);
         self.edit("Pod", pod, json!({"status": {"conditions": conditions}}));
     }
 
@@ -175,7 +182,11 @@ impl World {
     pub fn crash(&mut self, pod: &str, reason: &str, exit_code: i64, seconds: i64) {
         let run =
             json!({"reason": reason, "exitCode": exit_code, "startedAt": ago(60 + seconds), "finishedAt": ago(60)});
-        self.container(pod, json!({"restartCount": 7, "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": run}}));
+        self.container(
+            pod,
+            json!({"restartCount": 7, "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+            "lastState": {"terminated": run}}),
+        );
         self.unready(pod, 60);
     }
 
@@ -186,7 +197,8 @@ impl World {
     pub fn event(&mut self, pod: &str, reason: &str, message: &str, patch: Value) {
         let about =
             json!({"apiVersion": "v1", "kind": "Pod", "namespace": "shop", "name": pod, "uid": format!("Pod-{pod}")});
-        let event = json!({"involvedObject": about, "reason": reason, "message": message, "firstTimestamp": ago(300), "lastTimestamp": ago(300)});
+        let event = json!({"involvedObject": about, "reason": reason, "message": message, "firstTimestamp": ago(300),
+            "lastTimestamp": ago(300)});
         self.add("Event", &format!("{pod}.{}", self.objects.len()), merged(event, patch));
     }
 
@@ -240,7 +252,8 @@ impl World {
 
 pub fn owned_by(kind: &str, name: &str) -> Value {
     let api_version = holdup_model::Kind::identify("", kind).map_or("example.test/v1", |kind| kind.api_version());
-    json!({"metadata": {"ownerReferences": [{"apiVersion": api_version, "kind": kind, "name": name, "uid": format!("{kind}-{name}"), "controller": true}]}})
+    json!({"metadata": {"ownerReferences": [{"apiVersion": api_version, "kind": kind, "name": name,
+        "uid": format!("{kind}-{name}"), "controller": true}]}})
 }
 
 /// Each check returns the finding, so that they chain.

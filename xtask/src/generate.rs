@@ -44,7 +44,10 @@ fn crd() -> serde_json::Result<Value> {
 fn role() -> Value {
     let watched = || Kind::ALL.iter().filter(|kind| !kind.is_read_on_demand());
     let groups: std::collections::BTreeSet<_> = watched().map(|kind| kind.group()).collect();
-    let rule = |group: &str, resources: Vec<&str>, verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+    let rule = |group: &str, resources: Vec<&str>, verbs: &[&str]| {
+        json!({"apiGroups": [group], "resources": resources,
+        "verbs": verbs})
+    };
     let in_group = |group| watched().filter(move |kind| kind.group() == group).map(|kind| kind.plural()).collect();
     let mut rules: Vec<_> = groups.into_iter().map(|group| rule(group, in_group(group), &["list", "watch"])).collect();
     rules.extend([
@@ -53,7 +56,8 @@ fn role() -> Value {
         rule("holdup.dev", vec!["clusterdiagnoses"], &["list", "watch"]),
         rule("holdup.dev", vec!["clusterdiagnoses/status"], &["update"]),
     ]);
-    json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "holdup"}, "rules": rules})
+    json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "holdup"},
+        "rules": rules})
 }
 
 #[cfg(test)]

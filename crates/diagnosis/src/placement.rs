@@ -65,7 +65,8 @@ pub fn placer_of(model: &Model, pod: &Pod) -> Placer {
         }
         NodeWriter::Nobody => {
             let evidence = text!(
-                "No field manager owns spec.nodeName, as after a scheduler's binding. A mutating webhook would look the same."
+                "No field manager owns spec.nodeName, as after a scheduler's binding. A mutating \
+                    webhook would look the same."
             );
             placer(PlacedBy::Scheduler, scheduler, Basis::Computed, evidence)
         }

@@ -67,7 +67,8 @@ pub(crate) fn write_kubeconfig(path: &Path, lab_dir: &Path, server: &str, user: 
     let authority = lab_dir.join("ca.crt");
     let config = json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "lab",
-        "clusters": [{"name": "lab", "cluster": {"server": server, "certificate-authority": authority.to_string_lossy()}}],
+        "clusters": [{"name": "lab", "cluster": {"server": server,
+            "certificate-authority": authority.to_string_lossy()}}],
         "users": [{"name": user, "user": {"token": token}}],
         "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": user}}],
     });

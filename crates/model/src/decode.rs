@@ -139,7 +139,10 @@ fn read(place: &Place, json: &[u8]) -> Read {
         Kind::CSIStorageCapacity => flat(place, json, Object::StorageCapacity),
         Kind::PriorityClass => flat(place, json, Object::PriorityClass),
         Kind::RuntimeClass => flat(place, json, Object::RuntimeClass),
-        Kind::PodMetrics => flat(place, json, Object::PodUsage),
+        // The metrics API repeats each pod's labels.
+        Kind::PodMetrics => flat(place, json, |it| {
+            Object::PodUsage(Resource { meta: Meta { labels: Default::default(), ..it.meta }, ..it })
+        }),
     }
 }
 

@@ -9,6 +9,8 @@ use crate::snapshot::Snapshot;
 
 /// Leaves room under 256 KiB for the rest of the status.
 const FINDINGS_BYTES: usize = 200 << 10;
+/// More than one finding's fixes take.
+const FIXES_BYTES: usize = 16 << 10;
 const WORST_BYTES: usize = 110;
 
 pub fn answering(
@@ -83,10 +85,12 @@ fn bounded(answer: &Answer, stored: &ClusterDiagnosisStatus) -> Vec<Finding> {
     for reported in &answer.findings {
         let mut finding = reported.to_api(Audience::Status, Detail::STATUS, &Kubectl::default());
         // After a restart, fixes take a few runs to be worked out again. The stored ones stand until then.
-        if reported.fixes.is_none()
-            && let Some(earlier) = stored.findings.iter().find(|it| it.id == finding.id && it.causes == finding.causes)
-        {
-            finding.fixes.clone_from(&earlier.fixes);
+        let earlier = stored.findings.iter().find(|it| it.id == finding.id && it.causes == finding.causes);
+        match (&reported.fixes, earlier) {
+            (None, Some(earlier)) => finding.fixes.clone_from(&earlier.fixes),
+            // It would be listed for lack of its fixes, and dropped again when they come.
+            (None, None) if room < stored_size(&finding) + FIXES_BYTES && !findings.is_empty() => break,
+            _ => {}
         }
         match (room.checked_sub(stored_size(&finding)), findings.is_empty()) {
             (Some(left), _) => room = left,

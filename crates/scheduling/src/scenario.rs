@@ -47,7 +47,7 @@ impl<'m> Scenario<'m> {
         self.model.hosts().iter().map(|host| self.current(host)).chain(self.added_nodes.iter())
     }
 
-    /// Numbered as in [`Scenario::nodes`], from `start` round to it again, less those that plainly lack the CPU or memory.
+    /// The nodes that do not plainly lack the CPU or memory, numbered, from `start` round to it again.
     pub(crate) fn nodes_with_room(
         &self,
         demand: &Amounts,

@@ -1,7 +1,7 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, hint::black_box, sync::Arc};
 
 use foldhash::HashMap;
-use holdup_model::Node;
+use holdup_model::{CPU, Node};
 
 use crate::{Blocker, Filters, Plugin, Rule};
 
@@ -42,12 +42,54 @@ impl<'a> Verdict<'a> {
     }
 }
 
+/// How many nodes are brought into the processor's cache together.
+const BATCH: usize = 32;
+
+/// Finds a group by its rules. There are usually so few that comparing beats hashing.
+#[derive(Default)]
+struct GroupIndex {
+    first: Vec<Vec<Rule>>,
+    rest: HashMap<Vec<Rule>, usize>,
+}
+
+impl GroupIndex {
+    const COMPARED: usize = 12;
+
+    fn find(&self, rules: &[Rule]) -> Option<usize> {
+        self.first.iter().position(|known| known == rules).or_else(|| self.rest.get(rules).copied())
+    }
+
+    fn push(&mut self, rules: &[Rule]) {
+        if self.first.len() < Self::COMPARED {
+            self.first.push(rules.to_vec());
+        } else {
+            self.rest.insert(rules.to_vec(), Self::COMPARED + self.rest.len());
+        }
+    }
+}
+
 impl<'a> Filters<'a> {
+    /// Waiting for memory is most of a pass over thousands of nodes. Reads that depend on nothing overlap.
+    fn warm(&self, nodes: &[&Arc<Node>]) {
+        for node in nodes {
+            black_box((
+                node.spec.unschedulable,
+                node.meta.labels.is_empty(),
+                node.status.allocatable.get(CPU),
+                node.status.slot,
+            ));
+        }
+        if self.reads_labels() {
+            black_box(nodes.iter().flat_map(|node| node.meta.labels.iter()).map(|(key, _)| key.len()).sum::<usize>());
+        }
+    }
+
     pub fn verdict(&self) -> Verdict<'a> {
         let mut verdict = Verdict::default();
-        let mut group_of = HashMap::<Vec<Rule>, usize>::default();
+        let mut group_of = GroupIndex::default();
         let (mut blockers, mut rules) = (Vec::new(), Vec::new());
-        for node in self.scenario.nodes() {
+        let nodes: Vec<_> = self.scenario.nodes().collect();
+        for node in nodes.chunks(BATCH).inspect(|batch| self.warm(batch)).flatten().copied() {
             verdict.node_count += 1;
             blockers.clear();
             self.check(node, false, &mut blockers);
@@ -62,8 +104,8 @@ impl<'a> Filters<'a> {
             rules.clear();
             rules.extend(blockers.iter().map(Blocker::rule));
             let shortfall = blockers.iter().map(Blocker::shortfall).sum();
-            let Some(group) = group_of.get(&rules).and_then(|index| verdict.groups.get_mut(*index)) else {
-                group_of.insert(rules.clone(), verdict.groups.len());
+            let Some(group) = group_of.find(&rules).and_then(|index| verdict.groups.get_mut(index)) else {
+                group_of.push(&rules);
                 verdict.groups.push(NodeGroup {
                     nodes: vec![node],
                     closest: node,

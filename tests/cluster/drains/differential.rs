@@ -64,7 +64,8 @@ fn counts_and_evictions_agree_with_the_real_ones() {
     let mut answers = BTreeMap::<u16, usize>::new();
     for judged in drain["pods"].as_array().unwrap() {
         let (namespace, name) = (judged["namespace"].as_str().unwrap(), judged["name"].as_str().unwrap());
-        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": {"dryRun": ["All"]}});
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name},
+            "deleteOptions": {"dryRun": ["All"]}});
         let path = format!("/api/v1/namespaces/{namespace}/pods/{name}/eviction");
         let (status, answer) = cluster.api().request("POST", &path, Some(&eviction)).unwrap();
         assert_eq!(judged["evictableNow"], status < 300, "seed {seed}: {judged}\nThe Eviction API says {answer}");
@@ -165,7 +166,8 @@ fn random_budget(rng: &mut Rng) -> Value {
         2 | 3 => json!({"matchLabels": {"tier": "front"}}),
         4 => json!({"matchExpressions": [{"key": "app", "operator": "In", "values": ["one", "three"]}]}),
         5 => {
-            json!({"matchExpressions": [{"key": "app", "operator": "NotIn", "values": [app]}, {"key": "job-name", "operator": "DoesNotExist"}]})
+            json!({"matchExpressions": [{"key": "app", "operator": "NotIn", "values": [app]}, {"key": "job-name",
+                "operator": "DoesNotExist"}]})
         }
         _ => json!({"matchLabels": {"app": app}}),
     };
@@ -174,7 +176,8 @@ fn random_budget(rng: &mut Rng) -> Value {
     } else {
         json!(format!("{}%", rng.choice([0, 1, 25, 34, 50, 67, 80, 100]).unwrap()))
     };
-    let mut spec = json!({"selector": selector, "unhealthyPodEvictionPolicy": rng.choice([None, None, Some("IfHealthyBudget"), Some("AlwaysAllow")])});
+    let mut spec = json!({"selector": selector,
+        "unhealthyPodEvictionPolicy": rng.choice([None, None, Some("IfHealthyBudget"), Some("AlwaysAllow")])});
     match rng.u8(..15) {
         0 => {}
         1..8 => spec["minAvailable"] = number,

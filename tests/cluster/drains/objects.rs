@@ -40,7 +40,8 @@ pub fn define_custom_owners(cluster: &Cluster) {
         cluster.put([Manifest(json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": format!("{plural}.lab.test")},
-            "spec": {"group": "lab.test", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]},
+            "spec": {"group": "lab.test", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+                "versions": [version]},
         }))]);
         eventually("the custom kind to be served", || cluster.try_run(&format!("get {plural}")));
     }
@@ -54,7 +55,8 @@ pub fn custom_owner(cluster: &Cluster, kind: &str, namespace: &str, name: &str, 
         .api()
         .post(&format!("/apis/lab.test/v1/namespaces/{namespace}/{}s", kind.to_lowercase()), &object)
         .unwrap();
-    let owner = json!({"apiVersion": "lab.test/v1", "kind": kind, "name": name, "uid": made["metadata"]["uid"], "controller": true});
+    let owner = json!({"apiVersion": "lab.test/v1", "kind": kind, "name": name, "uid": made["metadata"]["uid"],
+        "controller": true});
     json!({"metadata": {"ownerReferences": [owner]}})
 }
 

@@ -229,7 +229,8 @@ const HANGING: &[(&str, Script)] = &[
     ("autoscaled", |case| {
         let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
         let autoscaler = Manifest(json!({
-            "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"namespace": case.name, "name": "web"},
+            "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler",
+                "metadata": {"namespace": case.name, "name": "web"},
             "spec": {"scaleTargetRef": target, "minReplicas": 1, "maxReplicas": 1},
         }));
         case.roomy(1, vec![case.web(1), autoscaler, case.guard("minAvailable", 1)])

@@ -27,7 +27,8 @@ fn serve_metrics(cluster: &Cluster) -> (MockServer, Arc<AtomicUsize>) {
     let (counter, version) = (reads.clone(), format!("{GROUP}/v1beta1"));
     let server = MockServer::https(move |path, _| match path.strip_prefix(&format!("/apis/{version}"))? {
         "" => {
-            let pods = json!({"name": "pods", "singularName": "", "kind": "PodMetrics", "namespaced": true, "verbs": ["list"]});
+            let pods = json!({"name": "pods", "singularName": "", "kind": "PodMetrics", "namespaced": true,
+                "verbs": ["list"]});
             Some(json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": version, "resources": [pods]}))
         }
         "/pods" => {

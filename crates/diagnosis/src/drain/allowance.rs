@@ -38,7 +38,7 @@ impl Allowance {
         let is_behind =
             budget.status.observed_generation < budget.meta.generation || budget.status.disruptions_allowed <= 0;
         let is_settled = shortfall.last_activity.is_none_or(|at| exam.now.since(at) > CATCH_UP_SECONDS);
-        let is_stuck = !is_fresh && is_behind && is_settled && present.allowed() > 0;
+        let is_stuck = budget.is_from_a_cluster() && !is_fresh && is_behind && is_settled && present.allowed() > 0;
 
         let mut arriving = shortfall.recovering(exam, &present);
         // Pods that wait for a node get one if there is room, as there may be on a spare node.

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod command;
+mod fate;
 mod fixes;
 mod flags;
 mod report;
@@ -11,7 +12,7 @@ mod wording;
 
 pub use report::{DrainRequest, DrainResult, drain};
 pub(crate) use {
+    fate::{Block, Departure, Drain, Fate},
     fixes::fixes,
-    simulation::{Block, Departure, Drain, Fate},
     wording::describe,
 };

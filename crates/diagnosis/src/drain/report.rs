@@ -6,11 +6,10 @@ use holdup_api::{self as api, Basis, DrainOutcome, DrainVerdict};
 use holdup_model::{Key, Kind, Model, Node, ObjectRef, Time};
 
 use super::{
-    Drain, Fate,
+    Departure, Drain, Fate,
     command::drain_command,
     fixes,
     flags::{flags, foreign_finalizers},
-    simulation::Departure,
     wording::{budget_ref, describe, outcome},
 };
 use crate::{
@@ -199,8 +198,15 @@ fn warnings(drain: &Drain) -> Vec<(Basis, Text)> {
         drain.depends_on_order.then(|| {
             (Basis::Computed, text!("It hangs in one order of evictions and not in another, and that order is a race."))
         }),
-        has_waits
-            .then(|| (Basis::Assumed, text!("The replacement of a healthy pod passes Pod Security and any webhooks as that pod did, and becomes Ready."))),
+        has_waits.then(|| {
+            (
+                Basis::Assumed,
+                text!(
+                    "The replacement of a healthy pod passes Pod Security and any webhooks \
+                as that pod did, and becomes Ready."
+                ),
+            )
+        }),
     ];
     claims.into_iter().flatten().collect()
 }

@@ -3,7 +3,7 @@
 use holdup_api::DrainOutcome;
 use holdup_model::{Key, Kind, ObjectRef};
 
-use super::{Block, Drain, Fate, flags::foreign_finalizers, simulation::Departure};
+use super::{Block, Departure, Drain, Fate, flags::foreign_finalizers};
 use crate::{
     Text,
     engine::Exam,

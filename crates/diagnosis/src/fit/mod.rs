@@ -53,7 +53,8 @@ pub fn fit(model: &Model, manifest: &Model, now: Time) -> Fitting {
         if stalls && result.verdict != FitVerdict::DoesNotFit {
             (result.verdict, result.fitting) = (FitVerdict::DoesNotFit, 0);
             result.nodes.clear();
-            let why = "Its pods would fit in the end, but the rollout stalls: new pods do not fit beside the old ones. Raise maxUnavailable, or add room.";
+            let why = "Its pods would fit in the end, but the rollout stalls: new pods do not fit beside \
+                the old ones. Raise maxUnavailable, or add room.";
             result.stopped_by = Some(why.to_owned());
         }
         fitting.fit.workloads.push(result);

@@ -67,7 +67,8 @@ pub fn rollout_stalls(exam: &Exam, workload: &Workload, before: &Trial, notes: &
         || differs(&live.spec.template.spec, &workload.spec.template.spec);
     if !has_changed {
         let claim = text!(
-            "Its images, resources and placement rules are unchanged. If anything else in the template has changed, the rollout will stall."
+            "Its images, resources and placement rules are unchanged. If anything else in the \
+                template has changed, the rollout will stall."
         );
         notes.note(Basis::Assumed, claim);
     }

@@ -59,19 +59,23 @@ impl SimulatedNode {
         self
     }
 
-    fn manifest(&self) -> Value {
+    fn manifest(&self, version: &Value) -> Value {
         json!({
             "metadata": {"name": self.name, "labels": self.labels, "annotations": {SIMULATE: "on"}},
             "spec": {"taints": self.taints},
-            "status": {"capacity": self.allocatable, "allocatable": self.allocatable, "conditions": healthy_conditions()},
+            "status": {
+                "capacity": self.allocatable, "allocatable": self.allocatable, "conditions": healthy_conditions(),
+                "nodeInfo": {"kubeletVersion": version},
+            },
         })
     }
 }
 
 pub(crate) fn register(api: &Api, nodes: impl IntoIterator<Item = SimulatedNode>) -> Result<()> {
     let mut pending = BTreeSet::new();
+    let server = api.get("/version")?;
     for node in nodes {
-        api.post(NODES, &node.manifest())?;
+        api.post(NODES, &node.manifest(&server["gitVersion"]))?;
         pending.insert(node.name);
     }
     wait_for("the new simulated nodes to be ready", PATIENCE, || {

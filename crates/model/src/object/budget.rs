@@ -45,6 +45,11 @@ impl Budget {
             && self.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.meta.labels))
     }
 
+    /// False for a manifest, which no controller has counted and whose empty status means nothing.
+    pub fn is_from_a_cluster(&self) -> bool {
+        self.meta.generation > 0 || self.status != BudgetStatus::default()
+    }
+
     pub fn always_allows_unhealthy(&self) -> bool {
         self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
     }

@@ -18,7 +18,8 @@ fn replica(number: u32) -> Value {
         "metadata": {"name": format!("web-{number}"), "uid": format!("u{number}"), "labels": {"app": "web"}},
         "spec": {
             "nodeName": format!("node-{number}"),
-            "containers": [{"name": "app", "image": "web:1", "volumeMounts": [mount], "resources": {"requests": {"cpu": "1"}}}],
+            "containers": [{"name": "app", "image": "web:1", "volumeMounts": [mount],
+                "resources": {"requests": {"cpu": "1"}}}],
             "volumes": [{"name": token, "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}}],
             "tolerations": [{"key": "spot", "operator": "Exists", "effect": "NoSchedule"}],
         },

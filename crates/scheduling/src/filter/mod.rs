@@ -126,6 +126,12 @@ impl<'a> Filters<'a> {
         volume_binding::prepare(&mut state).map(|binding| binding.bound_on(node)).unwrap_or_default()
     }
 
+    pub(crate) fn reads_labels(&self) -> bool {
+        let by_label =
+            [Plugin::NodeAffinity, Plugin::VolumeBinding, Plugin::PodTopologySpread, Plugin::InterPodAffinity];
+        self.named_nodes.is_none() && self.active.iter().any(|(plugin, _)| by_label.contains(plugin))
+    }
+
     pub(crate) fn check(&self, node: &Node, first_only: bool, blockers: &mut Vec<Blocker>) {
         if self.named_nodes.as_ref().is_some_and(|names| names.binary_search(&node.meta.name()).is_err()) {
             return blockers.push(Blocker::NotNamed);

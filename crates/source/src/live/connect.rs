@@ -27,7 +27,8 @@ pub enum ConnectError {
     #[error("the API server at {0} rejected the credentials. Log in again, or pick another cluster with --context")]
     Unauthorized(String),
     #[error(
-        "cannot reach the API server at {server}: {why}. Check that `kubectl version` works, or pick another cluster with --context"
+        "cannot reach the API server at {server}: {why}. Check that `kubectl version` works, \
+            or pick another cluster with --context"
     )]
     Unreachable { server: String, why: RequestError },
 }

@@ -76,7 +76,8 @@ fn pod(world: &World, name: &str, repels: u32) -> Value {
     if dice.percent(10) {
         // The containers may not ask for more than their pod does.
         spec["initContainers"] = Value::Null;
-        spec["containers"] = json!([{"name": "app", "image": "none", "resources": {"requests": {"cpu": "100m", "memory": dice.maybe(50, || "1Gi")}}}]);
+        spec["containers"] = json!([{"name": "app", "image": "none",
+            "resources": {"requests": {"cpu": "100m", "memory": dice.maybe(50, || "1Gi")}}}]);
         let amounts = json!({"cpu": dice.pick(&["500m", "2"]), "memory": dice.maybe(50, || "3Gi")});
         spec["resources"] = json!({dice.pick(&["requests", "requests", "limits"]): amounts});
     }
@@ -102,11 +103,13 @@ fn container(dice: &Dice, name: &str, ports: &mut Vec<u16>) -> Value {
     }
     let port = |port| {
         json!([{
-            "containerPort": port, "hostPort": dice.maybe(90, || port), "protocol": dice.maybe(30, || dice.pick(&["TCP", "UDP", "SCTP"])),
+            "containerPort": port, "hostPort": dice.maybe(90, || port),
+                "protocol": dice.maybe(30, || dice.pick(&["TCP", "UDP", "SCTP"])),
             "hostIP": dice.maybe(40, || dice.pick(&["0.0.0.0", "127.0.0.1", "127.0.0.2"])),
         }])
     };
-    json!({"name": name, "image": "none", "resources": resources, "ports": dice.maybe(30, || ports.pop()).flatten().map(port)})
+    json!({"name": name, "image": "none", "resources": resources,
+        "ports": dice.maybe(30, || ports.pop()).flatten().map(port)})
 }
 
 fn volumes(world: &World, namespace: &str) -> Vec<Value> {
@@ -134,7 +137,8 @@ fn resizing(dice: &Dice, spec: &Value) -> Value {
     let statuses = |field: &str| spec[field].as_array().map(|list| list.iter().map(status).collect::<Value>());
     let pending = |reason| json!([{"type": "PodResizePending", "status": "True", "reason": reason}]);
     json!({
-        "phase": "Running", "containerStatuses": statuses("containers"), "initContainerStatuses": statuses("initContainers"),
+        "phase": "Running", "containerStatuses": statuses("containers"),
+            "initContainerStatuses": statuses("initContainers"),
         "conditions": dice.maybe(60, || pending(dice.pick(&["Infeasible", "Deferred"]))),
     })
 }

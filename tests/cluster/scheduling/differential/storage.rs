@@ -18,7 +18,10 @@ pub fn add(world: &World) -> Vec<(&'static str, String)> {
     let dice = &world.dice;
     add_classes(world);
     for node in &world.nodes {
-        let driver = |name| json!({"name": name, "nodeID": node, "allocatable": {"count": dice.maybe(80, || dice.number(0..=3))}});
+        let driver = |name| {
+            json!({"name": name, "nodeID": node,
+            "allocatable": {"count": dice.maybe(80, || dice.number(0..=3))}})
+        };
         let drivers: Value = dice.some_of(1..=2, &DRIVERS).into_iter().map(driver).collect();
         dice.maybe(70, || {
             world.create(Kind::CSINode, json!({"metadata": {"name": node}, "spec": {"drivers": drivers}}))
@@ -119,7 +122,10 @@ pub fn add_claim(world: &World, namespace: &str, name: &str, owner: Option<&Valu
 
 fn add_volume(world: &World, name: &str, class: &str, claim: Option<Value>) -> Value {
     let dice = &world.dice;
-    let among = |key, values: Value| json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": key, "operator": "In", "values": values}]}]});
+    let among = |key, values: Value| {
+        json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": key, "operator": "In",
+        "values": values}]}]})
+    };
     let modes = [&["ReadWriteOnce"][..], &["ReadWriteOnce", "ReadWriteMany"], &["ReadWriteOncePod"]];
     let mut spec = json!({
         "capacity": {"storage": dice.pick(&SIZES)}, "accessModes": dice.pick(&modes), "storageClassName": class,

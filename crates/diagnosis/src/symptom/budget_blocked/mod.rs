@@ -95,7 +95,10 @@ fn overlap(exam: &Exam, finding: &mut Finding, budget: &Budget, guarded: &[&Pod]
     finding.since = finding.since.max(rivals.iter().map(|other| other.meta.created.unwrap_or(finding.since)).min()?);
     finding.note(
         Basis::Computed,
-        text!("The Eviction API answers 500 for a pod under two budgets, whatever each allows, and a drain does not retry that."),
+        text!(
+            "The Eviction API answers 500 for a pod under two budgets, whatever each allows, and \
+            a drain does not retry that."
+        ),
     );
     let rivals = list(rivals.iter().map(|other| other.to_ref()), 3);
     Some(text!(
@@ -178,9 +181,10 @@ fn stale(budget: &Budget, counts: &Accounting) -> Option<Text> {
             "The disruption controller has not processed its latest change, and evictions are refused until it does."
         ));
     }
-    (budget.status.disruptions_allowed <= 0).then(|| {
+    (budget.status.disruptions_allowed <= 0 && budget.is_from_a_cluster()).then(|| {
         text!(
-            "Its stored status is out of date: it counts {} healthy and allows no eviction, though {} {} healthy and {} needed.",
+            "Its stored status is out of date: it counts {} healthy and allows no eviction, \
+                though {} {} healthy and {} needed.",
             budget.status.current_healthy,
             counts.healthy,
             verb(counts.healthy, "is", "are"),

@@ -42,9 +42,10 @@ fn judge<'a>(exam: &Exam, pod: &Pod, status: &'a ContainerStatus) -> Option<(&'a
     // These mean that the runtime lost the container, as in a reboot.
     let was_lost = run.reason == "Unknown" || run.reason == "ContainerStatusUnknown";
     let length = run.seconds().unwrap_or(0);
-    // Two quick failures are a loop. Slow ones must come three times, since two can be bad luck.
-    let is_repeating =
-        !was_lost && length < BACKOFF_RESET_SECONDS && status.restarts >= if length < QUICK_SECONDS { 2 } else { 3 };
+    // Two quick failures are a loop. Two slow ones can be bad luck, so a container that is Ready again needs a third.
+    let is_repeating = !was_lost
+        && length < BACKOFF_RESET_SECONDS
+        && status.restarts >= if length < QUICK_SECONDS || !status.ready { 2 } else { 3 };
     let is_looping = match &status.state {
         ContainerState::Waiting(waiting) => match waiting.reason.as_str() {
             "CrashLoopBackOff" | "RunContainerError" | "PostStartHookError" => true,
@@ -80,7 +81,8 @@ fn began(pod: &Pod, status: &ContainerStatus, run: &Run) -> Option<Time> {
     let short_start =
         |run: &Run| run.started_at.filter(|_| run.seconds() < Some(BACKOFF_RESET_SECONDS)).or(run.finished_at);
     let restarts = i64::from(status.restarts);
-    if restarts < 2 && run.seconds() >= Some(QUICK_SECONDS) {
+    let failures = restarts + i64::from(status.running_since().is_none());
+    if failures < 3 && run.seconds() >= Some(QUICK_SECONDS) {
         return run.finished_at;
     }
     let waits: i64 = (0..restarts.min(5)).map(|step| 10 << step).sum::<i64>() + (restarts - 5).max(0) * 300;

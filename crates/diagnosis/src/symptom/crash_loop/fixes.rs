@@ -51,7 +51,8 @@ fn for_cause(exam: &Exam, looping: &Loop, cause: Cause) -> Vec<Fix> {
         )))],
         Cause::LivenessProbe | Cause::StartupProbe => vec![
             in_source(describe(text!(
-                "Check that {} answers where the probe asks. If it is only slow to start, give it a startup probe with more time.",
+                "Check that {} answers where the probe asks. If it is only slow to start, give it a \
+                    startup probe with more time.",
                 name
             ))),
             read_log(" for why it does not answer"),

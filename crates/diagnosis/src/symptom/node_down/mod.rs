@@ -157,13 +157,27 @@ fn note_eviction_rules(finding: &mut Finding, node: &Node, outlooks: &[(Outlook,
         None if outlooks.is_empty() => {}
         None => finding.note(
             Basis::Computed,
-            text!("The node controller taints nodes at a limited rate, and not at all while most of a small zone or the whole cluster is down."),
+            text!(
+                "The node controller taints nodes at a limited rate, and not at all while most of a \
+                small zone or the whole cluster is down."
+            ),
         ),
     }
     if outlooks.iter().any(|(outlook, _)| outlook.due_at().is_some()) {
-        finding.note(Basis::Computed, text!("A pod is due at the taint's time plus its own toleration. Disruption budgets do not hold this eviction back."));
-        finding
-            .note(Basis::Assumed, text!("The controller has not restarted since, which starts every wait again. If the node changed between NotReady and unreachable before Holdup saw it, pods go sooner."));
+        finding.note(
+            Basis::Computed,
+            text!(
+                "A pod is due at the taint's time plus its own toleration. Disruption \
+            budgets do not hold this eviction back."
+            ),
+        );
+        finding.note(
+            Basis::Assumed,
+            text!(
+                "The controller has not restarted since, which starts every wait again. If \
+                the node changed between NotReady and unreachable before Holdup saw it, pods go sooner."
+            ),
+        );
     }
 }
 
@@ -204,7 +218,8 @@ fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
     if finding.has(Cause::Unreachable) && finding.pods.iter().any(is_stateful) {
         let taint = format!("{}=nodeshutdown:NoExecute", holdup_model::taint_key::OUT_OF_SERVICE);
         let summary = text!(
-            "Once you have confirmed that the machine is off, mark it out of service to free its stateful pods and volumes. Remove the taint when it is repaired."
+            "Once you have confirmed that the machine is off, mark it out of service to free its \
+                stateful pods and volumes. Remove the taint when it is repaired."
         );
         let fence = Fix::advice(summary).run(Step::on("taint", exam.subject).argument(taint));
         fixes.push(fence.risking("If the machine is still running, two copies can write the same data."));

@@ -100,7 +100,13 @@ fn trouble(exam: &Exam, pin: &Pin, finding: &mut Finding) -> Option<(Cause, Text
     let model = exam.model;
     let Some(target) = model.nodes.named(pin.node) else {
         model.proves_absent(Kind::Node, &Key::cluster(pin.node)).then_some(())?;
-        finding.note(Basis::Computed, text!("No scheduler checks a nodeName. Kubernetes deletes such a pod after about 40s, and its owner makes another."));
+        finding.note(
+            Basis::Computed,
+            text!(
+                "No scheduler checks a nodeName. Kubernetes deletes such a pod after \
+            about 40s, and its owner makes another."
+            ),
+        );
         let names = model.nodes.iter().map(|it| it.meta.name());
         let distance = |name: &&Str| strsim::damerau_levenshtein(name, pin.node);
         let least = names.clone().map(|name| distance(&name)).min().filter(|least| *least <= 2);
@@ -132,7 +138,8 @@ fn trouble(exam: &Exam, pin: &Pin, finding: &mut Finding) -> Option<(Cause, Text
             && !claim.meta.annotations.has(annotation::SELECTED_NODE)
     })?;
     let sentence = text!(
-        "Its claim {} will never bind: class {} waits for the scheduler to pick a node, and a nodeName skips the scheduler.",
+        "Its claim {} will never bind: class {} waits for the scheduler to pick a node, and \
+            a nodeName skips the scheduler.",
         never_binds.meta.name(),
         never_binds.class()
     );

@@ -55,6 +55,13 @@ impl<'a> Case<'a> {
         self.nearest().iter().flat_map(|group| &group.blockers)
     }
 
+    /// The nearest nodes that are in the way because they are down, which shows as a taint.
+    pub fn nearest_down_nodes(&self) -> impl Iterator<Item = &Arc<holdup_model::Node>> {
+        let tainted =
+            self.nearest().iter().filter(|group| group.blockers.iter().any(|it| matches!(it, Blocker::Taint(_))));
+        tainted.flat_map(|group| group.nodes.iter().copied()).filter(|node| node.is_down())
+    }
+
     /// The causes, and the summary.
     pub fn answer(&self) -> (Vec<Cause>, Text) {
         let is_gated = !self.pod.spec.scheduling_gates.is_empty();
@@ -147,8 +154,7 @@ fn describe_lead(case: &Case, finding: &mut Finding) {
     if !case.verdict.fitting.is_empty() && pod.refusal().is_none() {
         finding.patience = Patience::Afresh(0);
     }
-    let nearest_nodes = case.nearest().iter().flat_map(|group| &group.nodes);
-    for down in nearest_nodes.filter(|node| node.is_down()).take(10) {
+    for down in case.nearest_down_nodes().take(10) {
         finding.follows_from(Symptom::NodeDown, &ObjectRef::node(down.meta.name()));
     }
 }

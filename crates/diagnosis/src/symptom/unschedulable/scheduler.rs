@@ -173,7 +173,8 @@ mod tests {
         let old =
             "0/4 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, 2 Insufficient cpu.";
         assert_eq!(reasons(old), ["had taint {a: b}", "Insufficient cpu"]);
-        let new = "0/3 nodes are available: 3 Insufficient nvidia.com/gpu. preemption: 0/3 nodes are available: 3 No victims.";
+        let new = "0/3 nodes are available: 3 Insufficient nvidia.com/gpu. preemption: 0/3 nodes are \
+            available: 3 No victims.";
         assert_eq!(reasons(new), ["Insufficient nvidia.com/gpu"]);
         let early = "0/2 nodes are available: persistentvolumeclaim \"a.b\" not found. not found";
         assert_eq!(reasons(early), ["persistentvolumeclaim \"a.b\" not found"]);

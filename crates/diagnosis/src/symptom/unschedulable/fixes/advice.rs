@@ -28,7 +28,7 @@ pub fn advice(case: &Case, finding: &Finding, is_stuck: bool) -> Vec<Fix> {
             false => text!("Nothing, if it is meant to wait."),
         }));
     }
-    let failing = case.nearest().iter().flat_map(|group| &group.nodes).find(|node| node.is_down());
+    let failing = case.nearest_down_nodes().next();
     steps.extend(failing.map(|down| {
         Fix::advice(text!("Repair node {}, which is down and is one that it could use.", node(down.meta.name())))
     }));

@@ -46,7 +46,7 @@ pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
     }
     let advice = advice::advice(&case, finding, fixes.is_empty());
     // Bringing a lost node back is safer than changing the workload to do without it.
-    let waits_for_a_node = case.nearest().iter().flat_map(|group| &group.nodes).any(|node| node.is_down());
+    let waits_for_a_node = case.nearest_down_nodes().next().is_some();
     if finding.severity == holdup_api::Severity::Info || waits_for_a_node {
         [advice, fixes].concat()
     } else {

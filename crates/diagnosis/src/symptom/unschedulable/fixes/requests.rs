@@ -257,7 +257,10 @@ fn risks(search: &Search, plan: &Plan) -> Vec<crate::Text> {
     for resource in &resources {
         risks.push(match resource.as_str() {
             CPU => text!("It gets less CPU when its node is busy."),
-            MEMORY => text!("If it uses more memory than that, it is among the first to be evicted or OOM-killed when its node runs short."),
+            MEMORY => text!(
+                "If it uses more memory than that, it is among the first to be evicted or OOM-killed \
+                when its node runs short."
+            ),
             _ if is_extended(resource) => text!("Its limit is lowered too, so it gets less {} to work with.", resource),
             _ => text!("If it uses more {} than that, it is among the first to be evicted.", resource),
         });

@@ -1,0 +1,87 @@
+//! How a drain ends, for each pod and as a whole.
+
+use std::sync::Arc;
+
+use holdup_model::{Key, Node, ObjectRef, Pod, Str};
+use holdup_scheduling::Trial;
+
+use crate::Text;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fate {
+    /// A DaemonSet's or a static pod, which a drain leaves alone.
+    Stays,
+    Finished,
+    Blocked(Block),
+    Replaced {
+        on: Str,
+    },
+    /// Its replacement can only come back to a node that is being drained.
+    Returns,
+    NoRoom(Arc<Pod>),
+    /// The API server would not create its replacement, for this reason.
+    Refused(Text),
+    /// Its eviction uses up the last of its Job's retries.
+    FailsJob,
+    /// Its StatefulSet makes no replacement yet, for this reason.
+    Deferred(&'static str),
+    Lost,
+    /// It was being deleted already, and its owner has dealt with that.
+    Leaving,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Block {
+    Budget { budget: Key, lacks_room: bool },
+    Overlap(Vec<Key>),
+    Finalizer,
+}
+
+#[derive(Clone, Debug)]
+pub struct Departure {
+    pub pod: Arc<Pod>,
+    pub fate: Fate,
+    /// The budget that refused it before letting it go.
+    pub waited_on: Option<Key>,
+}
+
+pub struct Drain<'a> {
+    pub nodes: Vec<Arc<Node>>,
+    /// By namespace and name.
+    pub departures: Vec<Departure>,
+    /// Workloads that have no ready pod at some moment.
+    pub outages: Vec<ObjectRef>,
+    /// Budgets that let the drain through only if pods which are now starting become Ready.
+    pub hopeful_of: Vec<Key>,
+    /// Whether it hangs in one order of evictions and not in another.
+    pub depends_on_order: bool,
+    pub trial: Trial<'a>,
+}
+
+impl Drain<'_> {
+    pub fn blocks(&self) -> impl Iterator<Item = (&Arc<Pod>, &Block)> {
+        self.departures
+            .iter()
+            .filter_map(|it| if let Fate::Blocked(block) = &it.fate { Some((&it.pod, block)) } else { None })
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.blocks().next().is_some()
+    }
+
+    pub fn blocking_budgets(&self) -> Vec<Key> {
+        let of_block = |(_, block): (_, &Block)| match block {
+            Block::Budget { budget, .. } => vec![budget.clone()],
+            Block::Overlap(budgets) => budgets.clone(),
+            Block::Finalizer => Vec::new(),
+        };
+        let mut budgets: Vec<_> = self.blocks().flat_map(of_block).collect();
+        budgets.sort();
+        budgets.dedup();
+        budgets
+    }
+
+    pub fn drains(&self, node: &Str) -> bool {
+        self.nodes.iter().any(|drained| drained.meta.name() == node)
+    }
+}
