@@ -123,7 +123,8 @@ fn a_restart_keeps_a_loop_whose_container_is_running_again() {
     let cluster = Cluster::start(Lab::builder().api_only());
     cluster.run("create serviceaccount default");
     let bound = pod("default", "slow").pod_spec(json!({"nodeName": "w0"}));
-    cluster.put([diagnosis("default", json!({"patienceSeconds": 0})), bound]);
+    // With no scheduler, the pod has to name a node that is not there, and that is a finding of its own.
+    cluster.put([diagnosis("default", json!({"patienceSeconds": 0, "excludeSymptoms": ["Pinned"]})), bound]);
     let ago = |seconds| format!("{:.0}", Timestamp::now() - SignedDuration::from_secs(seconds));
     let last = json!({"terminated": {"exitCode": 3, "reason": "Error", "startedAt": ago(300), "finishedAt": ago(10)}});
     let report = |restarts: u32, state: Value| {
