@@ -56,7 +56,7 @@ pub fn flags(model: &Model, drain: &Drain, pod: &Pod, fate: &Fate) -> Vec<(Drain
             (DrainFlag::DoNotDisrupt, text!("Its {} annotation stops an autoscaler, but not kubectl.", key))
         }),
     );
-    let workload = model.workload_of(pod).map_or_else(|| model.subject_of(pod), |workload| workload.to_ref());
+    let workload = model.family_of(pod);
     if drain.outages.contains(&workload) && !matches!(fate, Fate::Blocked(_)) {
         flags.push((DrainFlag::Downtime, text!("{} has no ready pod until a replacement is ready.", workload)));
     }

@@ -13,9 +13,6 @@ use crate::{
     symptom::impact,
 };
 
-/// How long past its grace period a deleted pod may take to go.
-const LINGER_SECONDS: i64 = 60;
-
 struct Run<'a, 'e> {
     exam: &'e Exam<'a>,
     amendment: &'e Amendment,
@@ -132,13 +129,13 @@ impl<'a, 'e> Run<'a, 'e> {
     /// The fate of a pod that needs no eviction.
     fn settled_fate(&mut self, pod: &Arc<Pod>, node: &Node) -> Option<Fate> {
         let model = self.exam.model;
-        let has_daemon_set =
-            pod.meta.owner_ref().is_some_and(|owner| model.workload(&owner).is_some() || !model.knows(Kind::DaemonSet));
-        if pod.is_static() || (pod.is_daemon() && has_daemon_set && !pod.is_finished()) {
+        let has_daemon_set = || {
+            pod.meta.owner_ref().is_some_and(|owner| model.workload(&owner).is_some() || !model.knows(Kind::DaemonSet))
+        };
+        if pod.is_static() || (pod.is_daemon() && has_daemon_set() && !pod.is_finished()) {
             return Some(Fate::Stays);
         }
-        let overdue_at = pod.meta.deleted.map(|at| at.plus(pod.meta.deletion_grace_seconds).plus(LINGER_SECONDS));
-        if overdue_at.is_some_and(|at| !pod.meta.finalizers.is_empty() && !node.is_down() && !self.exam.is_before(at)) {
+        if !pod.meta.finalizers.is_empty() && !node.is_down() && impact::is_overdue(self.exam, pod) {
             return Some(Fate::Blocked(Block::Finalizer));
         }
         // A StatefulSet replaces a pod only once it has gone. Other owners have done so already.
@@ -181,7 +178,7 @@ impl<'a, 'e> Run<'a, 'e> {
 
     fn serving(&mut self, pod: &Pod) -> (ObjectRef, &mut usize) {
         let (exam, model) = (self.exam, self.exam.model);
-        let workload = model.workload_of(pod).map_or_else(|| model.subject_of(pod), |workload| workload.to_ref());
+        let workload = model.family_of(pod);
         let added = self
             .amendment
             .replicas
@@ -268,7 +265,6 @@ impl<'a, 'e> Run<'a, 'e> {
         if node.is_down() {
             return Some("the old pod cannot be confirmed gone while its node is down");
         }
-        let ordinal = |pod: &Pod| pod.meta.name().rsplit('-').next().and_then(|it| it.parse::<u32>().ok());
         let is_stranded = |other: &Pod| {
             self.drain
                 .departures
@@ -281,7 +277,7 @@ impl<'a, 'e> Run<'a, 'e> {
                     && !crate::symptom::budget_blocked::is_recovering(self.exam, other))
         };
         let mut earlier =
-            self.exam.model.pods_under(&set.to_ref()).into_iter().filter(|other| ordinal(other) < ordinal(pod));
+            self.exam.model.pods_under(&set.to_ref()).into_iter().filter(|other| other.ordinal() < pod.ordinal());
         (set.spec.pod_management_policy != "Parallel" && earlier.any(is_unready))
             .then_some("a pod before it in the order is not Ready")
     }

@@ -27,8 +27,7 @@ pub fn of(model: &Model, pod: &Pod) -> Result<Pod, Text> {
 }
 
 fn is_partitioned_off(set: &holdup_model::Workload, pod: &Pod) -> bool {
-    let ordinal = pod.meta.name().rsplit('-').next().and_then(|ordinal| ordinal.parse::<i32>().ok());
-    ordinal.is_some_and(|ordinal| Some(ordinal) < set.strategy().rolling_update.partition)
+    pod.ordinal().is_some_and(|ordinal| Some(ordinal) < set.strategy().rolling_update.partition)
 }
 
 /// What was there when the pod was admitted may have gone since.

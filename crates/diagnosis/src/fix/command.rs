@@ -50,6 +50,10 @@ impl Step {
         }
     }
 
+    pub(crate) fn cordon(node: &Str) -> Self {
+        Self::new(&Str::default(), "cordon").name(node).telling_of_nodes()
+    }
+
     pub(crate) fn uncordon(node: &Str) -> Self {
         Self::new(&Str::default(), "uncordon").name(node).telling_of_nodes()
     }

@@ -33,7 +33,7 @@ pub struct Delivery {
 impl<'a> Patient<'a> {
     pub fn of_pod(model: &'a Model, pod: &'a Arc<Pod>) -> Self {
         let workload = model.workload_of(pod).map(Arc::as_ref);
-        let pods = model.pods_under(&workload.map_or_else(|| model.subject_of(pod), Workload::to_ref));
+        let pods = model.pods_under(&model.family_of(pod));
         Self { model, workload, lead: Some(pod), pods }
     }
 

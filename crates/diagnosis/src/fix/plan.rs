@@ -228,13 +228,13 @@ fn prepare(change: &Change, trial: &mut Trial) -> Result<(), Stall> {
 }
 
 fn steps(change: &Change) -> Vec<Step> {
-    let on_node = |verb, name| Step::on(verb, &ObjectRef::node(name));
-    let briefly = |verb, name: &Str| Step::new(&Str::default(), verb).name(name).telling_of_nodes();
     match change {
-        Change::Uncordon(name) => vec![briefly("uncordon", name)],
-        Change::LabelNode { node, key, value } => vec![on_node("label", node).name(&format!("{key}={value}"))],
+        Change::Uncordon(name) => vec![Step::uncordon(name)],
+        Change::LabelNode { node, key, value } => {
+            vec![Step::on("label", &ObjectRef::node(node)).name(&format!("{key}={value}"))]
+        }
         Change::Move(pod) => {
-            vec![briefly("cordon", &pod.node), Step::on("delete", &pod.to_ref()), briefly("uncordon", &pod.node)]
+            vec![Step::cordon(&pod.node), Step::on("delete", &pod.to_ref()), Step::uncordon(&pod.node)]
         }
         Change::CreatePriorityClass { name, value } => {
             vec![Step::new(&Str::default(), "create priorityclass").name(name).argument(format!("--value={value}"))]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{Key, Kind, Node, ObjectRef, Pod, Time, annotation, taint_key};
 
-use super::{Analyzer, budget_blocked};
+use super::{Analyzer, budget_blocked, impact};
 use crate::{
     Finding, Fix, Text,
     disruption::Amendment,
@@ -25,9 +25,6 @@ pub const ANALYZER: Analyzer = Analyzer {
         _ => text!("Nothing holds the node's pods any more."),
     },
 };
-
-/// How long a deleted pod may outstay its grace period before it counts as stuck.
-const LINGER_SECONDS: i64 = 60;
 
 /// What shows that the node is being emptied.
 struct Intent {
@@ -143,11 +140,6 @@ fn obstruction(
 ) -> Option<(Cause, Text, bool)> {
     let pod = &departure.pod;
     let described = || drain::describe(exam, drain, departure);
-    let is_overdue = || {
-        pod.meta
-            .deleted
-            .is_some_and(|at| !exam.is_before(at.plus(pod.meta.deletion_grace_seconds).plus(LINGER_SECONDS)))
-    };
     Some(
         match (
             &departure.fate,
@@ -159,7 +151,7 @@ fn obstruction(
             (_, Some((key, _))) => {
                 (Cause::DoNotDisrupt, text!("Its {} annotation stops the autoscaler from evicting it.", key), true)
             }
-            _ if node.is_down() && is_overdue() => {
+            _ if node.is_down() && impact::is_overdue(exam, pod) => {
                 (Cause::NodeDown, text!("It was deleted, but its kubelet cannot confirm that."), true)
             }
             (Fate::NoRoom(_), _) => (Cause::NoRoom, described(), false),

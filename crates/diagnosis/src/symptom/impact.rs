@@ -8,6 +8,14 @@ use holdup_model::{Model, Pod};
 use super::crash_loop;
 use crate::engine::Exam;
 
+/// How long a deleted pod may outstay its grace period before it counts as stuck.
+const LINGER_SECONDS: i64 = 60;
+
+/// Whether the pod was deleted, and should have gone by now.
+pub fn is_overdue(exam: &Exam, pod: &Pod) -> bool {
+    pod.meta.deleted.is_some_and(|at| !exam.is_before(at.plus(pod.meta.deletion_grace_seconds).plus(LINGER_SECONDS)))
+}
+
 /// Whether the pod's status is frozen, because its kubelet has stopped reporting.
 pub fn is_on_silent_node(model: &Model, pod: &Pod) -> bool {
     let node = model.nodes.named(&pod.node);

@@ -92,6 +92,11 @@ impl Pod {
         self.meta.owner_kind() == Some(Kind::DaemonSet)
     }
 
+    /// A StatefulSet's pod's place in the order, from its name.
+    pub fn ordinal(&self) -> Option<i32> {
+        self.meta.name().rsplit('-').next()?.parse().ok()
+    }
+
     /// The UID that Events about it carry. The kubelet knows a static pod by the hash of its manifest.
     pub fn event_uid(&self) -> &Str {
         self.meta.annotations.get(annotation::MIRROR).unwrap_or(&self.meta.uid)

@@ -39,6 +39,11 @@ impl Model {
         self.owners_of(pod).iter().rev().find_map(|owner| self.workload(owner))
     }
 
+    /// What the pod is a replica of: its workload or, without a built-in one, its subject.
+    pub fn family_of(&self, pod: &Pod) -> ObjectRef {
+        self.workload_of(pod).map_or_else(|| self.subject_of(pod), |workload| workload.to_ref())
+    }
+
     pub fn workloads_owned_by(&self, owner: &ObjectRef) -> impl Iterator<Item = &Arc<Workload>> + use<'_> {
         let of_any_kind = (owner.clone(), Kind::Deployment)..=(owner.clone(), Kind::CronJob);
         self.workloads_by_owner.range(of_any_kind).flat_map(|(_, workloads)| workloads.iter())

@@ -8,7 +8,7 @@ use crate::Trial;
 /// Each pod is deleted before its successor is made, under the same name and with the same claims.
 pub(super) fn roll(rollout: &Rollout, workload: &Workload, trial: &mut Trial) -> Result<(), Stall> {
     let strategy = workload.strategy();
-    let ordinal = |pod: &Pod| pod.meta.name().rsplit('-').next().and_then(|it| it.parse::<i32>().ok()).unwrap_or(0);
+    let ordinal = |pod: &Pod| pod.ordinal().unwrap_or(0);
     let is_held_back = |pod: &Pod| ordinal(pod) < strategy.rolling_update.partition.unwrap_or(0);
     let replace = |pod: &Arc<Pod>, trial: &mut Trial| {
         trial.delete(pod);
