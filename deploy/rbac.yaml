@@ -91,6 +91,12 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - list
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -111,3 +117,17 @@ rules:
   - clusterdiagnoses/status
   verbs:
   - update
+- apiGroups:
+  - holdup.dev
+  resources:
+  - nodeincidents
+  verbs:
+  - list
+  - create
+  - delete
+- apiGroups:
+  - holdup.dev
+  resources:
+  - nodeincidents/status
+  verbs:
+  - patch

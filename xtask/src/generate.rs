@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::ExitCode};
 
-use holdup_api::ClusterDiagnosis;
+use holdup_api::{ClusterDiagnosis, NodeIncident};
 use holdup_model::Kind;
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
@@ -28,7 +28,8 @@ pub fn repository() -> &'static Path {
 
 fn files() -> Result<Vec<(&'static str, String)>, Box<dyn std::error::Error>> {
     let yaml = |value: &Value| serde_saphyr::to_string(value).map(|text| format!("{BANNER}{text}"));
-    Ok(vec![("deploy/crds.yaml", yaml(&crd()?)?), ("deploy/rbac.yaml", yaml(&role())?)])
+    let crds = format!("{}---\n{}", yaml(&crd()?)?, serde_saphyr::to_string(&NodeIncident::crd())?);
+    Ok(vec![("deploy/crds.yaml", crds), ("deploy/rbac.yaml", yaml(&role())?)])
 }
 
 fn crd() -> serde_json::Result<Value> {
@@ -52,9 +53,12 @@ fn role() -> Value {
     let mut rules: Vec<_> = groups.into_iter().map(|group| rule(group, in_group(group), &["list", "watch"])).collect();
     rules.extend([
         rule(Kind::PodMetrics.group(), vec![Kind::PodMetrics.plural()], &["list"]),
+        rule(Kind::Lease.group(), vec![Kind::Lease.plural()], &["list"]),
         rule("events.k8s.io", vec!["events"], &["list", "create", "patch"]),
         rule("holdup.dev", vec!["clusterdiagnoses"], &["list", "watch"]),
         rule("holdup.dev", vec!["clusterdiagnoses/status"], &["update"]),
+        rule("holdup.dev", vec!["nodeincidents"], &["list", "create", "delete"]),
+        rule("holdup.dev", vec!["nodeincidents/status"], &["patch"]),
     ]);
     json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "holdup"},
         "rules": rules})

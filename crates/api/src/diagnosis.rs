@@ -57,6 +57,59 @@ pub struct ClusterDiagnosisSpec {
     /// The Events that are written on the affected objects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub events: Option<EventSettings>,
+    /// The controller manager's flags, which cannot be read from the cluster. Where several diagnoses set this, the
+    /// one named default counts, or else the first by name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_controller: Option<NodeControllerSettings>,
+    /// The NodeIncidents that are kept, for all nodes whatever the scope. Where several diagnoses set this, the one
+    /// named default counts, or else the first by name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incidents: Option<IncidentSettings>,
+}
+
+/// How the cluster's node controller is configured. Each default is upstream's for the cluster's version.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct NodeControllerSettings {
+    /// Its --node-monitor-grace-period. The default is 50, or 40 before Kubernetes 1.32.
+    #[schemars(range(min = 1, max = 86400))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grace_period_seconds: Option<i32>,
+    /// Its --node-eviction-rate, in nodes a second. The default is 0.1.
+    #[schemars(range(min = 0))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub eviction_rate: Option<f64>,
+    /// Its --secondary-node-eviction-rate. The default is 0.01.
+    #[schemars(range(min = 0))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secondary_eviction_rate: Option<f64>,
+    /// Its --unhealthy-zone-threshold. The default is 0.55.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unhealthy_zone_threshold: Option<f64>,
+    /// Its --large-cluster-size-threshold. The default is 50.
+    #[schemars(range(min = 0))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub large_cluster_size_threshold: Option<i32>,
+}
+
+/// The NodeIncidents that are kept.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct IncidentSettings {
+    /// Whether they are written, and old ones deleted. The default is true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    /// How long one is kept after its outage has ended. The default is 2592000, which is 30 days.
+    #[schemars(range(min = 0))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retention_seconds: Option<i64>,
+    /// How many are kept. The oldest that have ended go first. The default is 200.
+    #[schemars(range(min = 1, max = 2000))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_count: Option<i32>,
 }
 
 /// Hides the findings that match every field given.

@@ -13,21 +13,25 @@ mod diagnosis;
 mod drain;
 mod finding;
 mod fit;
+mod incident;
 mod placement;
 mod report;
 mod scheduling;
 mod timeline;
+mod toleration;
 mod vocabulary;
 
 pub use diagnosis::*;
 pub use drain::*;
 pub use finding::*;
 pub use fit::*;
+pub use incident::*;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 pub use placement::*;
 pub use report::*;
 pub use scheduling::*;
 pub use timeline::*;
+pub use toleration::*;
 pub use vocabulary::*;
 pub use words::UnknownWord;
 

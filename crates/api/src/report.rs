@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{API_VERSION, Drain, Finding, Fit, Gap, Placement, Subject, Symptom, Time};
+use crate::{API_VERSION, Drain, Finding, Fit, Gap, Placement, Subject, Symptom, Time, TolerationTrial};
 
 /// What `holdup -o json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +35,9 @@ pub struct Report {
     /// From `holdup placement`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub placements: Option<Vec<Placement>>,
+    /// From `holdup timeline --toleration`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toleration: Option<TolerationTrial>,
 }
 
 impl Report {
@@ -51,6 +54,7 @@ impl Report {
             drain: None,
             fit: None,
             placements: None,
+            toleration: None,
         }
     }
 }

@@ -26,6 +26,7 @@ pub enum Object {
     RuntimeClass(RuntimeClass),
     LimitRange(LimitRange),
     Quota(Quota),
+    Lease(Lease),
     PodUsage(PodUsage),
     ServiceAccount(ServiceAccount),
 }
@@ -124,6 +125,7 @@ fn read(place: &Place, json: &[u8]) -> Read {
         }
         Kind::Node => usual(place, json, Object::Node),
         Kind::ServiceAccount => usual(place, json, Object::ServiceAccount),
+        Kind::Lease => usual(place, json, Object::Lease),
         Kind::Namespace => usual(place, json, Object::Namespace),
         Kind::PodDisruptionBudget => usual(place, json, Object::Budget),
         Kind::HorizontalPodAutoscaler => usual(place, json, Object::Autoscaler),

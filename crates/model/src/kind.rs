@@ -56,6 +56,7 @@ kinds! {
     LimitRange "v1" "limitranges" true,
     ResourceQuota "v1" "resourcequotas" true,
     ServiceAccount "v1" "serviceaccounts" true,
+    Lease "coordination.k8s.io/v1" "leases" true,
     PodMetrics "metrics.k8s.io/v1beta1" "pods" true,
 }
 
@@ -106,7 +107,7 @@ impl Kind {
 
     /// Kinds that cannot be watched, or change too often to be worth it, are read only when the engine asks.
     pub fn is_read_on_demand(self) -> bool {
-        self == Kind::PodMetrics
+        matches!(self, Kind::PodMetrics | Kind::Lease)
     }
 }
 

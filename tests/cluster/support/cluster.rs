@@ -46,7 +46,7 @@ impl Cluster {
         self.lab.apply(include_str!("../../../deploy/rbac.yaml")).unwrap();
         self.run("create serviceaccount holdup");
         self.run("create clusterrolebinding holdup --clusterrole=holdup --serviceaccount=default:holdup");
-        let list = format!("--kubeconfig={} get clusterdiagnoses", self.operator_kubeconfig().display());
+        let list = format!("--kubeconfig={} get clusterdiagnoses,nodeincidents", self.operator_kubeconfig().display());
         eventually("the CRD and the role to take effect", || self.try_run(&list));
     }
 

@@ -11,6 +11,12 @@ pub const OWN_REPORTER: &str = "holdup";
 
 /// The reasons that the engine reads.
 const EVIDENCE: &[&str] = &[
+    "NodeNotReady",
+    "NodeReady",
+    "RegisteredNode",
+    "RemovingNode",
+    "Rebooted",
+    "TaintManagerEviction",
     "Killing",
     "Unhealthy",
     "FailedPostStartHook",
@@ -36,6 +42,8 @@ pub struct Event {
     /// Can hold a probe's output, and so secrets.
     pub message: Str,
     pub reporter: Str,
+    /// The node of the kubelet that reported it, if one did.
+    pub host: Str,
     pub count: u32,
     pub first: Option<Time>,
     pub last: Option<Time>,
@@ -46,9 +54,12 @@ impl Event {
         self.reporter != OWN_REPORTER && EVIDENCE.contains(&self.reason.as_str())
     }
 
-    /// Whether every healthy pod gets one like it.
+    /// Whether every healthy pod, or every pod of a lost node, gets one like it.
     pub(crate) fn is_routine(&self) -> bool {
-        self.reason == "Scheduled" || self.message.starts_with("Stopping container")
+        let is_of_lost_node = ["NodeNotReady", "TaintManagerEviction"].contains(&self.reason.as_str());
+        self.reason == "Scheduled"
+            || self.message.starts_with("Stopping container")
+            || (is_of_lost_node && self.about.kind == "Pod")
     }
 }
 
@@ -94,6 +105,7 @@ struct WireTarget {
 #[serde(default)]
 struct WireSource {
     component: Str,
+    host: Str,
 }
 
 #[derive(Default, Deserialize)]
@@ -120,6 +132,7 @@ impl WireEvent {
             reason: self.reason,
             message: merged.map_or_else(|| self.message.clone(), Str::from),
             reporter: self.reporting_component.given().unwrap_or(&self.source.component).clone(),
+            host: self.source.host,
             count: self.series.count.or(self.count).unwrap_or(1).max(1),
             first,
             last: self.series.last_observed_time.max(self.last_timestamp).max(first),

@@ -31,6 +31,7 @@ pub struct WorkloadSpec {
     #[serde(alias = "suspend", deserialize_with = "or_default")]
     pub paused: bool,
     pub pod_management_policy: Str,
+    pub pod_replacement_policy: Str,
     pub concurrency_policy: Str,
     pub volume_claim_templates: List<ClaimTemplate>,
     job_template: Option<Box<JobTemplate>>,

@@ -89,6 +89,7 @@ plain_tables! {
     RuntimeClass RuntimeClass runtime_classes,
     LimitRange LimitRange limit_ranges,
     ResourceQuota Quota quotas,
+    Lease Lease leases,
     PodMetrics PodUsage usage,
     ServiceAccount ServiceAccount service_accounts,
 }
@@ -321,6 +322,7 @@ fn newest_time(object: &Object) -> Option<Time> {
         Object::Node(node) => of_meta(&node.meta).max(node.status.conditions.newest_time()),
         Object::Workload(workload) => of_meta(&workload.meta).max(workload.status.conditions.newest_time()),
         Object::Budget(budget) => of_meta(&budget.meta).max(budget.status.conditions.newest_time()),
+        Object::Lease(lease) => lease.spec.renew_time,
         Object::Event(event) => event.last,
         Object::PodUsage(usage) => usage.meta.created,
         _ => None,

@@ -56,6 +56,7 @@ pub struct Model {
     pub runtime_classes: Table<RuntimeClass>,
     pub limit_ranges: Table<LimitRange>,
     pub quotas: Table<Quota>,
+    pub leases: Table<Lease>,
     pub usage: Table<PodUsage>,
     pub service_accounts: Table<ServiceAccount>,
     workloads: BTreeMap<Kind, Table<Workload>>,
@@ -122,6 +123,10 @@ impl Model {
 
     pub fn node_label_keys(&self) -> impl Iterator<Item = &Str> {
         self.nodes_by_label.keys()
+    }
+
+    pub fn lease_of(&self, node: &Str) -> Option<&Arc<Lease>> {
+        self.leases.get(&Key::new(&NODE_LEASE_NAMESPACE.into(), node))
     }
 
     pub fn budgets_over<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Budget>> {

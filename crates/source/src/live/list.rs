@@ -1,4 +1,4 @@
-use holdup_model::{Kind, OWN_REPORTER, Str, Update, decode};
+use holdup_model::{Kind, NODE_LEASE_NAMESPACE, OWN_REPORTER, Str, Update, decode};
 use serde::Deserialize;
 
 use super::{Cluster, RequestError, Updates, request::RESPONSE_DEADLINE, send};
@@ -42,7 +42,8 @@ pub(super) fn url(kind: Kind, api_version: &str, parameters: &[(&str, &str)]) ->
         query.append_pair("fieldSelector", &format!("reportingComponent!={OWN_REPORTER}"));
     }
     let root = if kind.group().is_empty() { "api" } else { "apis" };
-    format!("/{root}/{api_version}/{}?{}", kind.plural(), query.finish())
+    let scope = if kind == Kind::Lease { format!("namespaces/{NODE_LEASE_NAMESPACE}/") } else { String::new() };
+    format!("/{root}/{api_version}/{scope}{}?{}", kind.plural(), query.finish())
 }
 
 /// The versions under which older servers have the kind.
