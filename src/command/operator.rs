@@ -1,9 +1,9 @@
 //! `holdup operator`.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, num::NonZeroU32, time::Duration};
 
 use clap::{Args, ValueEnum};
-use holdup_source::Cluster;
+use holdup_operator::LeaseName;
 use tracing_subscriber::EnvFilter;
 
 use crate::{Error, Verdict, arguments::Common, input};
@@ -13,6 +13,15 @@ pub struct Options {
     /// Serve /metrics, /healthz and /readyz at this address, such as 127.0.0.1:8080 or :8080
     #[arg(long, value_name = "ADDR", value_parser = address)]
     listen: Option<SocketAddr>,
+    /// Run as one of several replicas, of which the holder of this Lease leads
+    #[arg(long, value_name = "NAMESPACE/NAME")]
+    lease: Option<LeaseName>,
+    /// Make at most this many writes to the API server in a second
+    #[arg(long, value_name = "N", default_value = "10")]
+    write_rate: NonZeroU32,
+    /// Copy this label of a workload, or else of its namespace, to its findings' metrics as "team"
+    #[arg(long, value_name = "KEY", value_parser = label_key)]
+    team_label: Option<String>,
     /// Renew an Event after this many seconds. Keep it below the API server's --event-ttl
     #[arg(long, value_name = "SECONDS", default_value_t = 2700, value_parser = clap::value_parser!(u64).range(1..))]
     event_renewal: u64,
@@ -36,28 +45,40 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     full.parse().map_err(|_| "expected IP:PORT or :PORT".to_owned())
 }
 
+fn label_key(text: &str) -> Result<String, &'static str> {
+    let is_part = |part: &str| {
+        part.starts_with(char::is_alphanumeric)
+            && part.ends_with(char::is_alphanumeric)
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let is_key = text.splitn(2, '/').all(is_part);
+    is_key.then(|| text.to_owned()).ok_or("expected a label's key, such as team or example.com/owner")
+}
+
 pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     if common.namespace.is_some() || common.selector.is_some() || !common.from.is_empty() || common.now.is_some() {
         let problem = "the operator takes no -n, -l, --from or --now. Set its scope in a ClusterDiagnosis' spec";
         return Err(Error::Usage(problem.to_owned()));
     }
     start_logging(options.log_format);
-    let settings =
-        holdup_operator::Options { listen: options.listen, event_renewal: Duration::from_secs(options.event_renewal) };
-    let operate = async {
-        Ok::<_, Error>(holdup_operator::run(Cluster::connect(&common.connect_options()).await?, settings).await?)
+    let settings = holdup_operator::Options {
+        connect: common.connect_options(),
+        listen: options.listen,
+        event_renewal: Duration::from_secs(options.event_renewal),
+        lease: options.lease.clone(),
+        write_rate: options.write_rate,
+        team_label: options.team_label.clone(),
     };
     let runtime = input::runtime()?;
-    let outcome = runtime.block_on(async {
-        // Each write is whole or not made, and a restart takes up where this left off, so nothing needs finishing.
-        tokio::select! {
-            biased;
-            signal = stop_signal() => signal.map(|()| tracing::info!("stopping")).map_err(Error::Runtime),
-            outcome = operate => outcome,
-        }
-    });
+    let mut signal = Ok(());
+    let stop = async {
+        signal = stop_signal().await;
+        tracing::info!("stopping");
+    };
+    let outcome = runtime.block_on(holdup_operator::run(settings, stop));
     runtime.shutdown_timeout(Duration::from_secs(1));
-    outcome.map(|()| Verdict::Passed)
+    signal.map_err(Error::Runtime)?;
+    Ok(outcome.map(|()| Verdict::Passed)?)
 }
 
 fn start_logging(format: LogFormat) {

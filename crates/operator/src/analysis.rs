@@ -13,6 +13,7 @@ use tokio::{
 
 use crate::{
     events::Announcements,
+    finding_series::FindingSeries,
     metrics::Metrics,
     snapshot::{Diagnoses, Diagnosis, Snapshot, Snapshots},
 };
@@ -29,16 +30,19 @@ struct Analysis {
     history: History,
     diagnoses: BTreeMap<String, Arc<Diagnosis>>,
     sequence: u64,
+    team_label: Option<String>,
 }
 
 pub fn start(
     updates: mpsc::Receiver<Vec<Update>>,
     diagnoses: watch::Receiver<Diagnoses>,
     metrics: Arc<Metrics>,
+    team_label: Option<String>,
 ) -> std::io::Result<Snapshots> {
     let (publish, snapshots) = watch::channel(None);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    let work = move || runtime.block_on(Analysis::default().run(updates, diagnoses, publish, &metrics));
+    let analysis = Analysis { team_label, ..Analysis::default() };
+    let work = move || runtime.block_on(analysis.run(updates, diagnoses, publish, &metrics));
     std::thread::Builder::new().name("analysis".to_owned()).spawn(work)?;
     Ok(snapshots)
 }
@@ -107,6 +111,7 @@ impl Analysis {
         Snapshot {
             sequence: self.sequence,
             announcements: Announcements::gather(model, &self.diagnoses, &outcome),
+            series: FindingSeries::gather(model, &outcome, self.team_label.as_deref()),
             diagnoses: self.diagnoses.clone(),
             coverage: Cluster::watched_kinds().filter_map(|kind| Some((kind, model.coverage(kind)?.clone()))).collect(),
             object_counts: [

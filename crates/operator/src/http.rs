@@ -7,9 +7,9 @@ use axum::{
 };
 use tokio::net::TcpListener;
 
-use crate::{metrics::Metrics, snapshot::Snapshots};
+use crate::{leadership::Leadership, metrics::Metrics, snapshot::Snapshots};
 
-pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, snapshots: Snapshots) {
+pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, snapshots: Snapshots, leadership: Leadership) {
     let synced = snapshots.clone();
     let ready = move || {
         let is_synced = synced.borrow().is_some();
@@ -23,8 +23,9 @@ pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, snapshots: Snap
     };
     let scrape = move || {
         let snapshot = snapshots.borrow().clone();
-        let page =
-            metrics.render(snapshot.as_deref()).map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
+        let page = metrics
+            .render(snapshot.as_deref(), leadership.is_held())
+            .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()));
         async move { page.map(|page| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], page)) }
     };
     let routes =

@@ -1,42 +1,56 @@
 //! Internal to Holdup: the reconciler, status, Events and metrics.
 //!
 //! The watches feed the analysis, which has a thread of its own and publishes a snapshot whenever it has run. The
-//! reconciler, the Event writer and the metrics each read the latest snapshot.
+//! reconciler, the Event writer and the metrics each read the latest snapshot. A standby does all but write.
 
 mod analysis;
 mod events;
+mod finding_series;
 mod http;
+mod leadership;
 mod metrics;
 mod on_demand;
 mod reconcile;
 mod snapshot;
+mod startup;
 mod status;
 mod writes;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, num::NonZeroU32, sync::Arc, time::Duration};
 
-use holdup_source::{Cluster, ConnectError};
+use holdup_source::{ConnectError, ConnectOptions};
+pub use leadership::LeaseName;
 use tokio::{
     net::TcpListener,
     sync::{mpsc, watch},
+    task::JoinSet,
 };
 
-use crate::{metrics::Metrics, writes::Writes};
+use crate::{
+    leadership::{Election, Leadership},
+    metrics::Metrics,
+    writes::Writes,
+};
 
 pub struct Options {
+    pub connect: ConnectOptions,
     /// Where to serve `/metrics`, `/healthz` and `/readyz`.
     pub listen: Option<SocketAddr>,
     /// How old an Event may get before it is renewed.
     pub event_renewal: Duration,
+    /// The Lease that replicas compete for. Without one, this is the only operator.
+    pub lease: Option<LeaseName>,
+    /// The most writes in a second.
+    pub write_rate: NonZeroU32,
+    /// The label whose value becomes a finding's `team` in the metrics.
+    pub team_label: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the ClusterDiagnosis CRD is not installed. Run `kubectl apply -f deploy/crds.yaml`, then start again")]
+    #[error("the ClusterDiagnosis CRD is not installed. Run `kubectl apply -f deploy/crds.yaml`")]
     MissingCrd,
-    #[error(
-        "RBAC forbids reading clusterdiagnoses.holdup.dev. Grant the ClusterRole in deploy/rbac.yaml, then start again"
-    )]
+    #[error("RBAC forbids reading clusterdiagnoses.holdup.dev. Grant the ClusterRole in deploy/rbac.yaml")]
     Forbidden,
     #[error(transparent)]
     Connect(#[from] ConnectError),
@@ -50,41 +64,87 @@ pub enum Error {
     Stopped(&'static str),
 }
 
-/// Runs until the future is dropped, or something fails that a retry cannot mend.
-pub async fn run(cluster: Cluster, options: Options) -> Result<(), Error> {
-    reconcile::check_access(&cluster).await?;
-    let listener = match options.listen {
-        Some(address) => Some(TcpListener::bind(address).await.map_err(|source| Error::Listen { address, source })?),
-        None => None,
+/// Runs until `stop` completes, or something fails that a retry cannot mend.
+pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    let mut election = options.lease.clone().map(Election::new);
+    let mut tasks = JoinSet::new();
+    let outcome = tokio::select! {
+        biased;
+        () = stop => Ok(()),
+        failure = operate(&options, election.as_mut(), &mut tasks) => failure,
     };
-    let listen = listener.as_ref().and_then(|listener| listener.local_addr().ok()).map(|address| address.to_string());
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), server = cluster.server, listen, "starting");
+    // Each write is whole or not made, and the next leader takes up where this left off, so none needs finishing.
+    tasks.shutdown().await;
+    if let Some(election) = election {
+        election.resign().await;
+    }
+    outcome
+}
 
+async fn operate(
+    options: &Options,
+    election: Option<&mut Election>,
+    tasks: &mut JoinSet<&'static str>,
+) -> Result<(), Error> {
+    // Someone is watching an operator that runs alone start, and is better served by an error than by retries.
+    let reached = if election.is_none() { Some(startup::connect(&options.connect).await?) } else { None };
+    let leadership = election.as_deref().map_or_else(Leadership::uncontested, Election::leadership);
     let metrics = Arc::new(Metrics::new()?);
-    let writes = Arc::new(Writes::new(metrics.clone()));
+    let writes = Arc::new(Writes::new(options.write_rate, leadership.clone(), metrics.clone()));
     let (updates, pending_updates) = mpsc::channel(16);
     let (diagnoses, configured) = watch::channel(None);
     let (published, awaited) = watch::channel(Default::default());
-    let snapshots = analysis::start(pending_updates, configured, metrics.clone()).map_err(Error::Analysis)?;
+    let snapshots = analysis::start(pending_updates, configured, metrics.clone(), options.team_label.clone())
+        .map_err(Error::Analysis)?;
 
-    let client = cluster.client.clone();
-    let reconciler = reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone());
-    let writer = events::Writer::new(client, writes, metrics.clone(), options.event_renewal);
-    let on_demand = on_demand::run(cluster.clone(), snapshots.clone(), updates.clone());
-    let mut tasks = tokio::task::JoinSet::new();
-    tasks.spawn(named("watching", async move { cluster.follow_all(&updates).await }));
-    tasks.spawn(named("reconciler", reconciler));
-    tasks.spawn(named("Event writer", writer.run(snapshots.clone(), awaited)));
-    tasks.spawn(named("analysis", on_demand));
-    if let Some(listener) = listener {
-        tasks.spawn(named("HTTP server", http::serve(listener, metrics, snapshots)));
+    let mut listen = None;
+    if let Some(address) = options.listen {
+        let listener = TcpListener::bind(address).await.map_err(|source| Error::Listen { address, source })?;
+        listen = listener.local_addr().ok().map(|address| address.to_string());
+        tasks
+            .spawn(named("HTTP server", http::serve(listener, metrics.clone(), snapshots.clone(), leadership.clone())));
     }
-    Err(Error::Stopped(tasks.join_next().await.and_then(Result::ok).unwrap_or("operator")))
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), listen, "starting");
+    let cluster = match reached {
+        Some(cluster) => cluster,
+        None => startup::connect_when_possible(&options.connect).await?,
+    };
+    tracing::info!(server = cluster.server, "connected");
+
+    let (client, watched) = (cluster.client.clone(), cluster.clone());
+    tasks.spawn(named("analysis", on_demand::run(cluster.clone(), snapshots.clone(), updates.clone())));
+    tasks.spawn(named("watching", async move { watched.follow_all(&updates).await }));
+    let reconciler = reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone());
+    tasks.spawn(named("reconciler", reconciler));
+
+    // A writer that remembers what it wrote is made anew for each term: another leader may have written in between.
+    let write_events = || {
+        let writer = events::Writer::new(client.clone(), writes.clone(), metrics.clone(), options.event_renewal);
+        writer.run(snapshots.clone(), awaited.clone())
+    };
+    let compete = async {
+        let Some(election) = election else { return std::future::pending().await };
+        // A replica with no model would only keep the Lease from one that has.
+        if snapshots.clone().wait_for(Option::is_some).await.is_ok() {
+            election.run(&cluster, writes.clone()).await;
+        }
+    };
+    Err(Error::Stopped(tokio::select! {
+        () = leadership.during_each_term(write_events) => "Event writer",
+        () = compete => "election",
+        ended = tasks.join_next() => ended.and_then(Result::ok).unwrap_or("operator"),
+    }))
 }
 
 async fn named(name: &'static str, task: impl Future<Output = ()>) -> &'static str {
     task.await;
     name
+}
+
+/// In a pod, the pod's name.
+fn host_name() -> String {
+    let host = std::env::var("HOSTNAME").ok().filter(|host| (1..=128).contains(&host.len()));
+    host.unwrap_or_else(|| "holdup".to_owned())
 }
 
 fn now() -> holdup_model::Time {

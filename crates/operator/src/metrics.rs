@@ -9,7 +9,10 @@ use prometheus::{
     Gauge, Histogram, HistogramOpts, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, Result, TextEncoder,
 };
 
-use crate::snapshot::Snapshot;
+use crate::{
+    finding_series::{FindingSeries, Series},
+    snapshot::Snapshot,
+};
 
 /// How many blocking budgets get a series of their own. `holdup_findings` counts them all.
 const BUDGET_SERIES: usize = 2000;
@@ -68,22 +71,72 @@ impl Metrics {
         self.writes.with_label_values(&[resource, result]).inc();
     }
 
-    pub fn render(&self, snapshot: Option<&Snapshot>) -> Result<String> {
+    pub fn render(&self, snapshot: Option<&Snapshot>, is_leading: bool) -> Result<String> {
         let current = Registry::new();
-        register(&current, IntGauge::new("holdup_synced", "1 once the first full sync has finished."))?
-            .set(snapshot.is_some().into());
+        let set = |name, help, value| register(&current, IntGauge::new(name, help)).map(|gauge| gauge.set(value));
+        let answering = snapshot.filter(|_| is_leading);
+        let is_stale = snapshot.is_none_or(|it| it.stale_kinds().next().is_some() || it.lacks_pods());
+        set("holdup_synced", "1 once the first full sync has finished.", snapshot.is_some().into())?;
+        set("holdup_stale", "1 while this replica's view of the cluster is not current.", is_stale.into())?;
+        set("holdup_leader", "1 on the replica that writes, and exports findings.", is_leading.into())?;
+        let answered = count(answering.map_or(0, |it| it.diagnoses.len()));
+        set("holdup_diagnoses", "Valid ClusterDiagnoses that this replica is answering. 0 on a standby.", answered)?;
         if let Some(snapshot) = snapshot {
+            describe_model(snapshot, &current)?;
+        }
+        if let Some(snapshot) = answering {
             describe(snapshot, &current)?;
+            describe_each_finding(&snapshot.series, &current)?;
+        }
+        if !is_leading {
+            // The last term's queue went with its writer.
+            self.events_pending.set(0);
         }
         TextEncoder::new().encode_to_string(&[current.gather(), self.lasting.gather()].concat())
     }
 }
 
-fn describe(snapshot: &Snapshot, registry: &Registry) -> Result<()> {
-    let gauge =
-        |name: &str, help: &str, labels: &[&str]| register(registry, IntGaugeVec::new(Opts::new(name, help), labels));
-    let count = |number: usize| i64::try_from(number).unwrap_or(i64::MAX);
+fn count(number: usize) -> i64 {
+    i64::try_from(number).unwrap_or(i64::MAX)
+}
 
+fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Result<IntGaugeVec> {
+    register(registry, IntGaugeVec::new(Opts::new(name, help), labels))
+}
+
+fn describe_model(snapshot: &Snapshot, registry: &Registry) -> Result<()> {
+    let help = "1 while a kind has been listed and its changes are arriving.";
+    let watches = gauges(registry, "holdup_watch_up", help, &["kind"])?;
+    for (kind, coverage) in &snapshot.coverage {
+        watches.get_metric_with_label_values(&[kind.name()])?.set((*coverage == Coverage::Complete).into());
+    }
+    let objects = gauges(registry, "holdup_objects", "Objects in the model.", &["kind"])?;
+    for (kind, number) in snapshot.object_counts {
+        objects.get_metric_with_label_values(&[kind.name()])?.set(count(number));
+    }
+    Ok(())
+}
+
+fn describe_each_finding(series: &FindingSeries, registry: &Registry) -> Result<()> {
+    let labels = ["symptom", "cause", "severity", "namespace", "kind", "name", "team", "secondary"];
+    let each = gauges(registry, "holdup_finding_info", "1 for each finding above info, up to a cap.", &labels)?;
+    for Series { finding, team, is_secondary } in &series.kept {
+        let subject = &finding.subject;
+        let [namespace, kind, name, team] =
+            [&subject.key.namespace, &subject.kind, &subject.key.name, team].map(|text| printable(text));
+        let (symptom, cause, severity) = (finding.symptom, finding.first_cause(), finding.severity);
+        let secondary = if *is_secondary { "true" } else { "false" };
+        let values = [symptom.as_str(), cause.as_str(), severity.as_str(), &namespace, &kind, &name, &team, secondary];
+        each.get_metric_with_label_values(&values)?.set(1);
+    }
+    let help = "Findings above info that are over the cap of holdup_finding_info, and so cannot alert.";
+    register(registry, IntGauge::new("holdup_finding_series_dropped", help))?.set(count(series.dropped));
+    Ok(())
+}
+
+/// What only the leader exports.
+fn describe(snapshot: &Snapshot, registry: &Registry) -> Result<()> {
+    let gauge = |name: &str, help: &str, labels: &[&str]| gauges(registry, name, help, labels);
     let help = "Current findings. Each counts once, under its first cause, however many diagnoses cover it.";
     let findings = gauge("holdup_findings", help, &["symptom", "cause", "severity", "namespace"])?;
     let help = "Nodes that could not be drained because of this PodDisruptionBudget.";
@@ -108,14 +161,6 @@ fn describe(snapshot: &Snapshot, registry: &Registry) -> Result<()> {
     let gaps = gauge("holdup_gaps", "Things that could not be read, for each valid ClusterDiagnosis.", &["diagnosis"])?;
     for (name, answer) in &snapshot.outcome.answers {
         gaps.get_metric_with_label_values(&[name])?.set(count(answer.gaps.len()));
-    }
-    let watches = gauge("holdup_watch_up", "1 while a kind has been listed and its changes are arriving.", &["kind"])?;
-    for (kind, coverage) in &snapshot.coverage {
-        watches.get_metric_with_label_values(&[kind.name()])?.set((*coverage == Coverage::Complete).into());
-    }
-    let objects = gauge("holdup_objects", "Objects in the model.", &["kind"])?;
-    for (kind, number) in snapshot.object_counts {
-        objects.get_metric_with_label_values(&[kind.name()])?.set(count(number));
     }
     let dropped =
         IntGauge::new("holdup_events_dropped", "Events that are due but over the cap, and so are not written.");

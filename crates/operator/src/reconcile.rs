@@ -9,10 +9,10 @@ use std::{
 use futures::{StreamExt, stream};
 use holdup_api::{ClusterDiagnosis, ClusterDiagnosisSpec, ClusterDiagnosisStatus};
 use holdup_diagnosis::View;
-use holdup_source::{Cluster, ConnectError, RequestError};
+use holdup_source::RequestError;
 use kube::{
     Api, Client, ResourceExt,
-    api::{ApiResource, DynamicObject, ListParams, PostParams},
+    api::{ApiResource, DynamicObject, PostParams},
     runtime::{
         Controller,
         controller::{self, Action},
@@ -21,16 +21,17 @@ use kube::{
     },
 };
 use serde::Deserialize;
-use tokio::sync::watch;
+use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    Error,
     snapshot::{Diagnoses, Diagnosis, EventPolicy, Published, Snapshots},
     status,
     writes::Writes,
 };
 
 const RETRY: Duration = Duration::from_secs(5);
+/// A connection that is silent for much longer than this is given up.
+const WATCH_SECONDS: u32 = 25;
 
 struct Context {
     api: Api<DynamicObject>,
@@ -39,25 +40,27 @@ struct Context {
     diagnoses: watch::Sender<Diagnoses>,
     published: watch::Sender<Published>,
     writes: Arc<Writes>,
-    /// By name, the resource version that the last status write replaced.
-    replaced: Mutex<BTreeMap<String, Option<String>>>,
+    /// By UID.
+    attempts: Mutex<BTreeMap<String, Attempt>>,
+}
+
+/// The last status write.
+#[derive(Clone)]
+enum Attempt {
+    /// Its result stands in for the watched object at these versions, so writes go on while the watch is failing.
+    Made {
+        versions_covered: Vec<Option<String>>,
+        result: Arc<DynamicObject>,
+    },
+    Refused {
+        at: Instant,
+    },
 }
 
 /// Untyped, because one object that does not parse would stop a typed watch for all of them.
-fn api(client: Client) -> (Api<DynamicObject>, ApiResource) {
+pub fn api(client: Client) -> (Api<DynamicObject>, ApiResource) {
     let resource = ApiResource::erase::<ClusterDiagnosis>(&());
     (Api::all_with(client, &resource), resource)
-}
-
-pub async fn check_access(cluster: &Cluster) -> Result<(), Error> {
-    let (api, one) = (api(cluster.client.clone()).0, ListParams::default().limit(1));
-    let answer = tokio::time::timeout(Duration::from_secs(30), api.list_metadata(&one)).await;
-    match answer.map_or(Err(RequestError::timed_out()), |answer| answer.map_err(RequestError::from)) {
-        Ok(_) => Ok(()),
-        Err(RequestError::NotServed) => Err(Error::MissingCrd),
-        Err(RequestError::Forbidden) => Err(Error::Forbidden),
-        Err(why) => Err(ConnectError::failed(&cluster.server, why).into()),
-    }
 }
 
 pub async fn run(
@@ -68,12 +71,17 @@ pub async fn run(
     writes: Arc<Writes>,
 ) {
     let (api, resource) = api(client);
-    let controller = Controller::new_with(api.clone(), watcher::Config::default(), resource);
+    let controller = Controller::new_with(api.clone(), watcher::Config::default().timeout(WATCH_SECONDS), resource);
+    let new_terms = stream::unfold(writes.leadership.clone(), async |leadership| {
+        leadership.lost().await;
+        leadership.gained().await;
+        Some((Ok(()), leadership))
+    });
     let (trigger, triggers) = futures::channel::mpsc::channel(0);
     let new_snapshots =
         stream::unfold(snapshots.clone(), async |mut it| it.changed().await.ok().map(|()| (Ok(()), it)));
-    let (store, replaced) = (controller.store(), Mutex::default());
-    let context = Arc::new(Context { api, store, snapshots, diagnoses, published, writes, replaced });
+    let (store, attempts) = (controller.store(), Mutex::default());
+    let context = Arc::new(Context { api, store, snapshots, diagnoses, published, writes, attempts });
     let reconciling =
         controller.reconcile_all_on(triggers).run(reconcile, retry, context.clone()).for_each(async |result| {
             if let Err(controller::Error::QueueError(error)) = result {
@@ -83,7 +91,7 @@ pub async fn run(
     tokio::select! {
         () = reconciling => {}
         () = notice_deletions(&context) => {}
-        _ = new_snapshots.forward(trigger) => {}
+        _ = stream::select(new_snapshots, new_terms).forward(trigger) => {}
     }
 }
 
@@ -97,11 +105,23 @@ async fn notice_deletions(context: &Context) {
 
 async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<Action, RequestError> {
     context.configure();
-    let (name, generation) = (object.name_any(), object.metadata.generation.unwrap_or(0));
-    // The watch has yet to show our own write, so another from this copy could only conflict.
-    if context.replaced().get(&name) == Some(&object.metadata.resource_version) {
+    if !context.writes.leadership.is_held() {
         return Ok(Action::await_change());
     }
+    let attempt = context.attempts().get(&object.uid().unwrap_or_default()).cloned();
+    let (object, versions_covered) = match attempt {
+        Some(Attempt::Refused { at }) if at.elapsed() < RETRY => {
+            return Ok(Action::requeue(RETRY.saturating_sub(at.elapsed())));
+        }
+        Some(Attempt::Made { versions_covered, result }) => {
+            match versions_covered.iter().position(|version| *version == object.metadata.resource_version) {
+                Some(watched) => (result, versions_covered[watched..].to_vec()),
+                None => (object, Vec::new()),
+            }
+        }
+        _ => (object, Vec::new()),
+    };
+    let (name, generation) = (object.name_any(), object.metadata.generation.unwrap_or(0));
     let snapshot = context.snapshots.borrow().clone();
     let stored = stored_status(&object);
     let status = match read_spec(&object) {
@@ -122,10 +142,21 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
         match context.writes.make("status", context.api.replace_status(&name, &PostParams::default(), &update)).await {
             Ok(written) => {
                 status::log_change(&name, &stored, &status);
-                context.note_write(&object, &written);
+                // An older CRD drops the fields that it does not know. Sending them again would change nothing.
+                let mut result = DynamicObject { data: object.data.clone(), ..written };
+                result.data["status"] = update.data["status"].take();
+                let versions =
+                    versions_covered.into_iter().chain([object.resource_version(), result.resource_version()]);
+                let mut versions_covered: Vec<_> = versions.collect();
+                versions_covered.dedup();
+                context.note(&object, Attempt::Made { versions_covered, result: result.into() });
             }
             // The object has changed or gone since it was read, and the watch is about to say so.
             Err(RequestError::Status(409) | RequestError::NotServed) => return Ok(Action::requeue(RETRY)),
+            Err(error @ (RequestError::Forbidden | RequestError::Status(400..429))) => {
+                context.note(&object, Attempt::Refused { at: Instant::now() });
+                return Err(error);
+            }
             Err(error) => return Err(error),
         }
     }
@@ -144,17 +175,14 @@ fn retry(object: Arc<DynamicObject>, error: &RequestError, _: Arc<Context>) -> A
 }
 
 impl Context {
-    fn replaced(&self) -> MutexGuard<'_, BTreeMap<String, Option<String>>> {
-        self.replaced.lock().unwrap_or_else(PoisonError::into_inner)
+    fn attempts(&self) -> MutexGuard<'_, BTreeMap<String, Attempt>> {
+        self.attempts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn note_write(&self, before: &DynamicObject, after: &DynamicObject) {
-        let (mut replaced, existing) = (self.replaced(), self.store.state());
-        replaced.retain(|name, _| existing.iter().any(|object| object.metadata.name.as_ref() == Some(name)));
-        // A write that changed nothing brings no notice from the watch.
-        if after.metadata.resource_version != before.metadata.resource_version {
-            replaced.insert(before.name_any(), before.resource_version());
-        }
+    fn note(&self, object: &DynamicObject, attempt: Attempt) {
+        let (mut attempts, existing) = (self.attempts(), self.store.state());
+        attempts.retain(|uid, _| existing.iter().any(|object| object.metadata.uid.as_ref() == Some(uid)));
+        attempts.insert(object.uid().unwrap_or_default(), attempt);
     }
 
     /// Tells the analysis of all diagnoses at once. Seeing only some would make the others' findings look resolved.

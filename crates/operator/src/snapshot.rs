@@ -5,7 +5,7 @@ use holdup_diagnosis::{Outcome, View};
 use holdup_model::{Coverage, Kind};
 use tokio::sync::watch;
 
-use crate::events::Announcements;
+use crate::{events::Announcements, finding_series::FindingSeries};
 
 /// What the analysis last found. `None` until the first full sync.
 pub type Snapshots = watch::Receiver<Option<Arc<Snapshot>>>;
@@ -21,6 +21,7 @@ pub struct Snapshot {
     pub diagnoses: BTreeMap<String, Arc<Diagnosis>>,
     pub outcome: Outcome,
     pub announcements: Announcements,
+    pub series: FindingSeries,
     pub coverage: Vec<(Kind, Coverage)>,
     pub object_counts: [(Kind, usize); 3],
 }
@@ -45,6 +46,10 @@ impl Snapshot {
     /// The kinds whose changes are not arriving.
     pub fn stale_kinds(&self) -> impl Iterator<Item = Kind> {
         self.coverage.iter().filter(|(_, coverage)| matches!(coverage, Coverage::Stale(_))).map(|(kind, _)| *kind)
+    }
+
+    pub fn lacks_pods(&self) -> bool {
+        self.coverage.iter().any(|it| matches!(it, (Kind::Pod, Coverage::Missing(_))))
     }
 
     /// Whether a trouble can be absent only because it cannot be seen.

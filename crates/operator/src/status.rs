@@ -2,7 +2,7 @@
 
 use holdup_api::{ClusterDiagnosisStatus, Finding, Severity};
 use holdup_diagnosis::{Answer, Audience, Detail, Kubectl, api_time, printable, shortened};
-use holdup_model::{Coverage, Kind, Time};
+use holdup_model::{Kind, Time};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use crate::snapshot::Snapshot;
@@ -21,10 +21,9 @@ pub fn answering(
     now: Time,
 ) -> ClusterDiagnosisStatus {
     let stale: Vec<_> = snapshot.stale_kinds().map(Kind::name).collect();
-    let lacks_pods = snapshot.coverage.iter().any(|it| matches!(it, (Kind::Pod, Coverage::Missing(_))));
     let (is_ready, reason, message) = if !stale.is_empty() {
         (false, "Stale", format!("Changes are not arriving for {}. See status.gaps.", stale.join(", ")))
-    } else if lacks_pods {
+    } else if snapshot.lacks_pods() {
         (false, "PodsUnreadable", "Pods cannot be read. See status.gaps.".to_owned())
     } else if !answer.gaps.is_empty() {
         (

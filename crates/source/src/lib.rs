@@ -7,4 +7,4 @@ mod live;
 mod splitter;
 
 pub use file::{FileError, Files};
-pub use live::{Cluster, ConnectError, ConnectOptions, RequestError, Updates};
+pub use live::{Backoff, Cluster, ConnectError, ConnectOptions, RequestError, Updates};

@@ -51,13 +51,12 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(client: Client, writes: Arc<Writes>, metrics: Arc<Metrics>, renewal: Duration) -> Self {
-        let host = std::env::var("HOSTNAME").ok().filter(|host| (1..=128).contains(&host.len()));
         Self {
             client,
             writes,
             metrics,
             renewal_seconds: renewal.as_secs().try_into().unwrap_or(i64::MAX),
-            instance: host.unwrap_or_else(|| "holdup".to_owned()),
+            instance: crate::host_name(),
             ledger: Ledger::new(),
             postponed: BTreeMap::new(),
         }

@@ -51,6 +51,8 @@ impl Cluster {
         let (mut config, context) = configuration(options).await?;
         // kube's own retries can hide a failure for minutes. Each caller here has its own.
         config.default_retry = false;
+        // For the requests that kube makes by itself. It is longer than any watch of ours is silent.
+        config.read_timeout = Some(Duration::from_secs(135));
         config.headers.push((
             http::header::USER_AGENT,
             http::HeaderValue::from_static(concat!("holdup/", env!("CARGO_PKG_VERSION"))),

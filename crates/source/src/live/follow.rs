@@ -1,85 +1,152 @@
 //! Lists a kind, watches it, and recovers from whatever goes wrong.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use holdup_model::{Coverage, Kind, Str, Update};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, sleep_until, timeout},
+};
 
 use super::{
-    Cluster, RequestError, Updates,
+    Backoff, Cluster, RequestError, Updates,
     list::{Freshness, Position},
     send,
 };
 
 /// How often an API that the server lacks is looked for again, since an upgrade can add it.
 const UNSERVED_RECHECK: Duration = Duration::from_secs(1800);
-const LONGEST_BACKOFF_MILLIS: u64 = 20_000;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
 /// A watch that lasted this long worked, however it ended.
 const HEALTHY_WATCH: Duration = Duration::from_secs(5);
+/// No changes arrive during a list, so one that takes longer than this leaves the model stale.
+const SLOW_RELIST: Duration = Duration::from_secs(20);
 
-#[derive(Default)]
+enum Next {
+    FirstList,
+    /// A list that is no older than the newest version seen.
+    Relist(Str),
+    /// The cache may never reach that version, or send the list too slowly.
+    PagedList,
+    UnpagedList,
+    Watch(Position),
+}
+
 struct Progress {
-    position: Option<Position>,
-    /// The newest version seen, once a list is needed again. Empty asks for the latest.
-    relist_from: Option<Str>,
+    next: Next,
     was_listed: bool,
-    failures: u32,
+    backoff: Backoff,
 }
 
 impl Cluster {
-    pub(super) async fn follow(&self, kind: Kind, updates: &Updates) {
-        let mut progress = Progress::default();
+    /// `hangs` tells every kind's watch when the connection of one has hung.
+    pub(super) async fn follow(&self, kind: Kind, updates: &Updates, hangs: &Notify) {
+        let mut progress =
+            Progress { next: Next::FirstList, was_listed: false, backoff: Backoff::up_to(LONGEST_BACKOFF) };
         loop {
-            match self.advance(kind, &mut progress, updates).await {
+            match self.advance(kind, &mut progress, updates, hangs).await {
                 Ok(()) => {}
-                Err(RequestError::NotServed) if !progress.was_listed => {
+                // Every server has the core group, so that answer came from something in between.
+                Err(RequestError::NotServed) if !progress.was_listed && !kind.group().is_empty() => {
                     send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
                     sleep(UNSERVED_RECHECK).await;
                 }
                 Err(error) => {
-                    progress.failures += 1;
+                    let pause = progress.backoff.after_failure();
                     if let Some(coverage) = progress.coverage(kind, &error) {
                         send(updates, vec![Update::Coverage(kind, coverage)]).await;
                     }
-                    if progress.failures.is_power_of_two() && !matches!(error, RequestError::Expired) {
-                        tracing::warn!(%kind, %error, failures = progress.failures, "cannot read from the API server; retrying");
+                    if progress.backoff.is_worth_logging() && !matches!(error, RequestError::Expired) {
+                        let failures = progress.backoff.failures();
+                        tracing::warn!(%kind, %error, failures, "cannot read from the API server; retrying");
                     }
-                    let longest = (250 << progress.failures.min(10)).min(LONGEST_BACKOFF_MILLIS);
-                    sleep(Duration::from_millis(fastrand::u64(longest / 2..=longest))).await;
+                    sleep(pause).await;
                 }
             }
         }
     }
 
     /// One list or one watch.
-    async fn advance(&self, kind: Kind, progress: &mut Progress, updates: &Updates) -> Result<(), RequestError> {
-        let Some(position) = &mut progress.position else {
-            // Any later try reads through to etcd: the cache may never reach that version, or send the list too slowly.
-            let from = progress.relist_from.replace(Str::default());
-            let freshness = from.as_ref().map_or(Freshness::Any, |from| match from.given() {
-                Some(seen) if kind != Kind::Event => Freshness::NotOlderThan(seen),
-                _ => Freshness::Latest,
-            });
-            let listed = self.list(kind, freshness, updates).await;
-            if matches!(listed, Err(RequestError::Forbidden | RequestError::Unauthorized | RequestError::Status(429))) {
-                progress.relist_from = from;
+    async fn advance(
+        &self,
+        kind: Kind,
+        progress: &mut Progress,
+        updates: &Updates,
+        hangs: &Notify,
+    ) -> Result<(), RequestError> {
+        let freshness = match &mut progress.next {
+            Next::FirstList => Freshness::Any,
+            Next::Relist(seen) if kind != Kind::Event && !seen.is_empty() => Freshness::NotOlderThan(seen),
+            Next::Relist(_) | Next::PagedList => Freshness::Latest,
+            Next::UnpagedList => Freshness::LatestUnpaged,
+            Next::Watch(position) => {
+                let outcome = self.keep_watching(kind, position, &mut progress.backoff, updates, hangs).await;
+                // 504 means that the server is behind this version, as after etcd was restored.
+                if let Err(
+                    RequestError::Expired
+                    | RequestError::Malformed
+                    | RequestError::NotServed
+                    | RequestError::Status(504),
+                ) = outcome
+                {
+                    progress.next = Next::Relist(position.resource_version.clone());
+                }
+                return outcome;
             }
-            progress.position = Some(listed?);
-            progress.was_listed = true;
-            return Ok(());
         };
-        let started = Instant::now();
-        let outcome = self.watch(kind, position, updates).await;
-        if outcome.is_ok() || started.elapsed() > HEALTHY_WATCH && !matches!(outcome, Err(RequestError::Connection(_)))
-        {
-            progress.failures = 0;
+        let was_paged = matches!(freshness, Freshness::Latest);
+        match self.list_and_say_if_slow(kind, freshness, progress.was_listed, updates).await {
+            Ok(position) => {
+                (progress.next, progress.was_listed) = (Next::Watch(position), true);
+                Ok(())
+            }
+            Err(error) => {
+                match error {
+                    RequestError::Forbidden | RequestError::Unauthorized | RequestError::Status(429) => {}
+                    RequestError::Expired if was_paged => progress.next = Next::UnpagedList,
+                    _ => progress.next = Next::PagedList,
+                }
+                Err(error)
+            }
         }
-        // 504 means that the server is behind this version, as after etcd was restored.
-        if matches!(
-            outcome,
-            Err(RequestError::Expired | RequestError::Malformed | RequestError::NotServed | RequestError::Status(504))
-        ) {
-            progress.relist_from = progress.position.take().map(|position| position.resource_version);
+    }
+
+    async fn list_and_say_if_slow(
+        &self,
+        kind: Kind,
+        freshness: Freshness<'_>,
+        was_listed: bool,
+        updates: &Updates,
+    ) -> Result<Position, RequestError> {
+        let mut list = pin!(self.list(kind, freshness, updates));
+        if was_listed {
+            match timeout(SLOW_RELIST, &mut list).await {
+                Ok(outcome) => return outcome,
+                Err(_) => {
+                    let stale = Coverage::Stale("Listing them again is taking long.".to_owned());
+                    // The list may be waiting its turn to send, and would block the channel if it were not polled.
+                    return tokio::join!(biased; send(updates, vec![Update::Coverage(kind, stale)]), list).1;
+                }
+            }
+        }
+        list.await
+    }
+
+    async fn keep_watching(
+        &self,
+        kind: Kind,
+        position: &mut Position,
+        backoff: &mut Backoff,
+        updates: &Updates,
+        hangs: &Notify,
+    ) -> Result<(), RequestError> {
+        let started = Instant::now();
+        let outcome = self.watch(kind, position, updates, hangs).await;
+        match &outcome {
+            Ok(()) => backoff.reset(),
+            Err(RequestError::Connection(_)) => {}
+            Err(_) if started.elapsed() > HEALTHY_WATCH => backoff.reset(),
+            Err(_) => {}
         }
         // A server that ends every watch at once must not be asked in a tight loop.
         sleep_until(started + Duration::from_secs(1)).await;
@@ -90,12 +157,12 @@ impl Cluster {
 impl Progress {
     /// What the model should be told after a failure. One failure is routine: servers restart.
     fn coverage(&self, kind: Kind, error: &RequestError) -> Option<Coverage> {
-        let is_forbidden = matches!(error, RequestError::Forbidden);
+        let (is_forbidden, failures) = (matches!(error, RequestError::Forbidden), self.backoff.failures());
         if self.was_listed {
-            return (is_forbidden || self.failures >= 2).then(|| Coverage::Stale(error.advice(kind)));
+            return (is_forbidden || error.is_timeout() || failures >= 2).then(|| Coverage::Stale(error.advice(kind)));
         }
         // Without pods or nodes, little is worth saying, so the first sync waits for them.
-        let can_go_without = self.failures >= 3 && !matches!(kind, Kind::Pod | Kind::Node);
+        let can_go_without = failures >= 3 && !matches!(kind, Kind::Pod | Kind::Node);
         (is_forbidden || can_go_without).then(|| Coverage::Missing(error.advice(kind)))
     }
 }

@@ -15,6 +15,8 @@ pub(super) enum Freshness<'a> {
     NotOlderThan(&'a str),
     /// Read through to etcd, in pages.
     Latest,
+    /// Read through to etcd in one piece, for when pages take longer than their token lasts.
+    LatestUnpaged,
 }
 
 /// Where a list ended, for a watch to go on from.
@@ -83,6 +85,7 @@ impl Cluster {
             Freshness::Any => &[("resourceVersion", "0"), ("limit", PAGE_SIZE)],
             Freshness::NotOlderThan(seen) => &[("resourceVersion", seen), ("resourceVersionMatch", "NotOlderThan")],
             Freshness::Latest => &[("limit", PAGE_SIZE)],
+            Freshness::LatestUnpaged => &[],
         };
         send(updates, vec![Update::ListStarted(kind)]).await;
         let mut page = self.page(kind, &url(kind, api_version, first), updates).await?;

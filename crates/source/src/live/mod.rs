@@ -2,17 +2,19 @@
 //!
 //! kube's own watcher buffers whole pages, and one odd object stops its list for ever. These stream instead.
 
+mod backoff;
 mod connect;
 mod follow;
 mod list;
 mod request;
 mod watch;
 
+pub use backoff::Backoff;
 pub use connect::{ConnectError, ConnectOptions};
 use futures::{StreamExt, TryStreamExt, stream};
 use holdup_model::{Coverage, Kind, Update};
 pub use request::RequestError;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 /// Where updates go. It is bounded, so a slow reader slows the download instead of filling memory.
 pub type Updates = mpsc::Sender<Vec<Update>>;
@@ -63,7 +65,8 @@ impl Cluster {
     /// Keeps every kind up to date, through any failure. It never returns.
     pub async fn follow_all(&self, updates: &Updates) {
         self.send_version(updates).await;
-        futures::future::join_all(Self::watched_kinds().map(|kind| self.follow(kind, updates))).await;
+        let hangs = Notify::new();
+        futures::future::join_all(Self::watched_kinds().map(|kind| self.follow(kind, updates, &hangs))).await;
     }
 
     async fn send_version(&self, updates: &Updates) {

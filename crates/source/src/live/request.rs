@@ -14,6 +14,7 @@ use crate::splitter::SplitError;
 /// A little over the API server's own limit on a request.
 pub(super) const RESPONSE_DEADLINE: Duration = Duration::from_secs(65);
 const BUSY_RETRIES: u32 = 3;
+const TIMED_OUT: &str = "no answer in time";
 
 /// Never holds a response's body, which can hold secrets.
 #[derive(Debug, thiserror::Error)]
@@ -46,7 +47,11 @@ impl RequestError {
     }
 
     pub fn timed_out() -> Self {
-        Self::Connection("no answer in time".to_owned())
+        Self::Connection(TIMED_OUT.to_owned())
+    }
+
+    pub(super) fn is_timeout(&self) -> bool {
+        matches!(self, Self::Connection(why) if why == TIMED_OUT)
     }
 
     /// For a gap. It is the same for as long as the failure lasts, so that it does not rewrite the status.

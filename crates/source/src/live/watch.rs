@@ -3,6 +3,10 @@ use std::time::Duration;
 use holdup_model::{Coverage, Header, Kind, Update, decode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout},
+};
 
 use super::{
     Cluster, RequestError, Updates,
@@ -10,6 +14,11 @@ use super::{
     send,
 };
 use crate::splitter::{Piece, Splitter};
+
+/// A little over the time for which a busy API server queues a request.
+const OPENING_DEADLINE: Duration = Duration::from_secs(20);
+/// How late a watch may end.
+const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
 struct Notice<'a> {
@@ -30,9 +39,12 @@ impl Cluster {
         kind: Kind,
         position: &mut Position,
         updates: &Updates,
+        hangs: &Notify,
     ) -> Result<(), RequestError> {
         // The server is asked to end it, so that silence beyond that proves the connection dead.
-        let seconds = fastrand::u64(90..120);
+        // The kinds that matter most are checked often, and a hang of theirs restarts the other watches too.
+        let is_vital = matches!(kind, Kind::Pod | Kind::Node | Kind::PodDisruptionBudget);
+        let seconds = fastrand::u64(if is_vital { 12..20 } else { 90..120 });
         let lifetime = seconds.to_string();
         let parameters = [
             ("watch", "true"),
@@ -40,10 +52,22 @@ impl Cluster {
             ("resourceVersion", &position.resource_version),
             ("timeoutSeconds", &lifetime),
         ];
-        let mut response = self.get(&url(kind, position.api_version, &parameters)).await?;
+        let url = url(kind, position.api_version, &parameters);
+        let mut response = timeout(OPENING_DEADLINE, self.get(&url)).await.map_err(|_| RequestError::timed_out())??;
+        let end = Instant::now() + Duration::from_secs(seconds);
         send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
         let mut splitter = Splitter::default();
-        while let Some(chunk) = response.chunk(Duration::from_secs(seconds + 10)).await? {
+        let mut hang_elsewhere = std::pin::pin!(hangs.notified());
+        loop {
+            let chunk = tokio::select! {
+                biased;
+                chunk = response.chunk(end.saturating_duration_since(Instant::now()) + GRACE) => chunk,
+                () = &mut hang_elsewhere => return Ok(()),
+            };
+            if chunk.as_ref().is_err_and(RequestError::is_timeout) {
+                hangs.notify_waiters();
+            }
+            let Some(chunk) = chunk? else { return Ok(()) };
             let mut batch = Vec::new();
             let outcome = splitter.feed(&chunk, |piece, _| {
                 let Piece::Object(json) = piece else { return Err(RequestError::Malformed) };
@@ -53,7 +77,6 @@ impl Cluster {
             send(updates, batch).await;
             outcome?;
         }
-        Ok(())
     }
 }
 
