@@ -1196,6 +1196,11 @@ spec:
                                 - kind
                                 - name
                                 type: object
+                              placedAt:
+                                description: When it came to the node.
+                                format: date-time
+                                nullable: true
+                                type: string
                               replacement:
                                 description: The pod that took its place.
                                 nullable: true
@@ -1264,6 +1269,11 @@ spec:
                                       - assumed
                                       - unknown
                                       type: string
+                                    concurrent:
+                                      description: >-
+                                        Whether the recovery goes on without waiting for it, as a Deployment does for
+                                        the old pod's deletion.
+                                      type: boolean
                                     endedAt:
                                       description: When it ended or, while it is running, is due to.
                                       format: date-time
@@ -1390,6 +1400,16 @@ spec:
                                 default: ""
                                 description: Its UID.
                                 type: string
+                              volumeAttached:
+                                description: >-
+                                  Whether one of those is still attached to the node, although the pod has been
+                                  evicted.
+                                type: boolean
+                              volumes:
+                                description: Its PersistentVolumes that only one node can have at a time.
+                                items:
+                                  type: string
+                                type: array
                             required:
                             - name
                             - namespace
@@ -1423,6 +1443,11 @@ spec:
                                 - assumed
                                 - unknown
                                 type: string
+                              concurrent:
+                                description: >-
+                                  Whether the recovery goes on without waiting for it, as a Deployment does for
+                                  the old pod's deletion.
+                                type: boolean
                               endedAt:
                                 description: When it ended or, while it is running, is due to.
                                 format: date-time
@@ -2096,6 +2121,11 @@ spec:
                           - kind
                           - name
                           type: object
+                        placedAt:
+                          description: When it came to the node.
+                          format: date-time
+                          nullable: true
+                          type: string
                         replacement:
                           description: The pod that took its place.
                           nullable: true
@@ -2164,6 +2194,11 @@ spec:
                                 - assumed
                                 - unknown
                                 type: string
+                              concurrent:
+                                description: >-
+                                  Whether the recovery goes on without waiting for it, as a Deployment does for
+                                  the old pod's deletion.
+                                type: boolean
                               endedAt:
                                 description: When it ended or, while it is running, is due to.
                                 format: date-time
@@ -2290,6 +2325,16 @@ spec:
                           default: ""
                           description: Its UID.
                           type: string
+                        volumeAttached:
+                          description: >-
+                            Whether one of those is still attached to the node, although the pod has been
+                            evicted.
+                          type: boolean
+                        volumes:
+                          description: Its PersistentVolumes that only one node can have at a time.
+                          items:
+                            type: string
+                          type: array
                       required:
                       - name
                       - namespace
@@ -2323,6 +2368,11 @@ spec:
                           - assumed
                           - unknown
                           type: string
+                        concurrent:
+                          description: >-
+                            Whether the recovery goes on without waiting for it, as a Deployment does for
+                            the old pod's deletion.
+                          type: boolean
                         endedAt:
                           description: When it ended or, while it is running, is due to.
                           format: date-time

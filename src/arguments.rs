@@ -12,6 +12,7 @@ Examples:
   holdup -n shop deploy/web      one object, in depth
   holdup drain node-1            would this drain finish?
   holdup fit -f web.yaml         would this workload be scheduled?
+  holdup timeline node-1         where did the time go after it was lost?
   kubectl get pods,nodes,pdb,deploy,rs,events -A -o json | holdup --from -
 
 Exit status: 0 if it ran, 1 if the command's test failed (see --fail-on), 2 if it could not run.";
@@ -36,6 +37,8 @@ pub enum Command {
     Fit(command::fit::Options),
     /// Say who put each pod on its node
     Placement(command::placement::Options),
+    /// Show where the time went after a node was lost, and what comes next
+    Timeline(command::timeline::Options),
     /// Watch the cluster, and write findings to ClusterDiagnosis status, Events and metrics
     Operator(command::operator::Options),
 }
@@ -73,6 +76,9 @@ pub enum Format {
     Text,
     Json,
     Yaml,
+    Markdown,
+    /// For `timeline` only
+    Html,
 }
 
 impl Common {

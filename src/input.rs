@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use holdup_diagnosis::{Kubectl, Want};
+use holdup_api::{Gap, NodeIncident};
+use holdup_diagnosis::{Kubectl, Outage, Want, count};
 use holdup_model::{Coverage, Kind, Model, Time};
-use holdup_source::{Cluster, ConnectError, Files, Updates};
+use holdup_source::{Cluster, ConnectError, Files, RequestError, Updates};
 use tokio::{runtime::Runtime, sync::mpsc};
 
 use crate::{Error, arguments::Common};
@@ -17,6 +18,8 @@ pub struct Input {
     /// Aims a printed command at the cluster that was read.
     pub kubectl: Kubectl,
     live: Option<(Runtime, Cluster)>,
+    /// From files. `None` stands for one that could not be read.
+    incidents: Vec<Option<NodeIncident>>,
 }
 
 pub fn runtime() -> Result<Runtime, Error> {
@@ -28,6 +31,7 @@ impl Input {
         let clock = || Time::from(k8s_openapi::jiff::Timestamp::now());
         let mut model = Model::default();
         let (mut namespace, mut context, mut live) = (common.namespace.clone(), common.context.clone(), None);
+        let mut incidents = Vec::new();
         if common.from.is_empty() {
             let runtime = runtime()?;
             let cluster = runtime.block_on(Cluster::connect(&common.connect_options()))?;
@@ -38,9 +42,11 @@ impl Input {
         } else {
             let mut files = Files::new("default");
             common.from.iter().try_for_each(|path| files.read_path(path))?;
+            incidents = files.take_incidents();
             model = files.into_model();
         }
-        let now = common.now.or(model.newest_time().filter(|_| live.is_none())).unwrap_or_else(clock);
+        let recorded = incidents.iter().flatten().filter_map(Outage::from_incident).map(|it| it.known_until()).max();
+        let now = common.now.or(model.newest_time().max(recorded).filter(|_| live.is_none())).unwrap_or_else(clock);
         let kubeconfig =
             common.kubeconfig.as_ref().map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone()));
         let flags = [
@@ -48,7 +54,7 @@ impl Input {
             context.map(|it| format!("--context={it}")),
         ];
         let kubectl = Kubectl { flags: flags.into_iter().flatten().collect() };
-        Ok(Self { model, now, namespace: namespace.filter(|_| !common.all_namespaces), kubectl, live })
+        Ok(Self { model, now, namespace: namespace.filter(|_| !common.all_namespaces), kubectl, live, incidents })
     }
 
     /// The namespace to look in. A mistyped one is an error, or it would get a clean bill of health.
@@ -64,19 +70,58 @@ impl Input {
         Err(Error::Usage(format!("namespace {name:?} was not found. Check its spelling, or pass -A for all of them")))
     }
 
+    /// The outages that `NodeIncident`s hold, oldest first, and what could not be read of them.
+    pub fn outages(&self) -> (Vec<Outage>, Vec<Gap>) {
+        let mut outages: Vec<_> = self.incidents.iter().flatten().filter_map(Outage::from_incident).collect();
+        let unreadable = match &self.live {
+            None => Ok(self.incidents.iter().filter(|incident| incident.is_none()).count()),
+            Some((runtime, cluster)) => {
+                runtime.block_on(cluster.incidents(|it| outages.extend(Outage::from_incident(&it))))
+            }
+        };
+        outages.sort_by_key(|outage| outage.began);
+        let problem = match unreadable {
+            Ok(0) | Err(RequestError::NotServed) => None,
+            Ok(odd) => Some(format!(
+                "{} could not be read: a field has the wrong type, or is missing.",
+                count(odd, "NodeIncident")
+            )),
+            Err(why) => {
+                Some(format!("What the operator recorded is left out, as nodeincidents cannot be listed: {why}."))
+            }
+        };
+        let mut gap = Gap::default();
+        gap.missing = "NodeIncident".to_owned();
+        (
+            outages,
+            problem
+                .map(|effect| {
+                    gap.effect = effect;
+                    gap
+                })
+                .into_iter()
+                .collect(),
+        )
+    }
+
     /// Makes the reads that the engine asked for. Returns whether the model learnt anything.
     pub fn fulfil(&mut self, wants: &BTreeSet<Want>) -> Result<bool, Error> {
-        let Some((runtime, cluster)) = self.live.as_ref().filter(|_| wants.contains(&Want::Usage)) else {
-            return Ok(false);
-        };
+        let Some((runtime, cluster)) = &self.live else { return Ok(false) };
+        let needs_leases = wants.iter().any(|want| matches!(want, Want::Lease(_)));
+        if needs_leases {
+            runtime.block_on(fill(&mut self.model, async |updates| cluster.read_leases(updates).await));
+        }
+        if !wants.contains(&Want::Usage) {
+            return Ok(needs_leases);
+        }
         let read = fill(&mut self.model, async |updates| cluster.read(Kind::PodMetrics, updates).await);
         runtime.block_on(read).map_err(|why| ConnectError::failed(&cluster.server, why))?;
-        Ok(self.model.knows(Kind::PodMetrics))
+        Ok(needs_leases || self.model.knows(Kind::PodMetrics))
     }
 }
 
 /// Applies updates as they arrive.
-async fn fill<E>(model: &mut Model, read: impl AsyncFnOnce(&Updates) -> Result<(), E>) -> Result<(), E> {
+async fn fill<T>(model: &mut Model, read: impl AsyncFnOnce(&Updates) -> T) -> T {
     let (updates, mut pending) = mpsc::channel(16);
     let reading = async move { read(&updates).await };
     let applying = async {

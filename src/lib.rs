@@ -41,6 +41,7 @@ fn run(Arguments { command, diagnose, common }: Arguments) -> Result<Verdict, Er
         Some(Command::Drain(options)) => command::drain::run(&options, &common),
         Some(Command::Fit(options)) => command::fit::run(&options, &common),
         Some(Command::Placement(options)) => command::placement::run(&options, &common),
+        Some(Command::Timeline(options)) => command::timeline::run(&options, &common),
         Some(Command::Operator(options)) => command::operator::run(&options, &common),
     }
 }

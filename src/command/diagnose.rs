@@ -2,8 +2,11 @@
 
 use clap::Args;
 use holdup_api::{Report, Settling, Severity};
-use holdup_diagnosis::{Answer, Audience, Detail, History, Outcome, Settings, View, api_subject, api_time, diagnose};
+use holdup_diagnosis::{
+    Answer, Audience, Detail, History, Outage, OutageSettings, Outcome, Settings, View, api_subject, api_time, diagnose,
+};
 
+use super::controller_flags::ControllerFlags;
 use crate::{
     Error, Verdict,
     arguments::Common,
@@ -23,6 +26,8 @@ pub struct Options {
     /// Exit with 1 if a finding is at least this severe: info, warning or critical
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
+    #[command(flatten)]
+    controller: ControllerFlags,
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
@@ -39,9 +44,12 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
         view.limit_to_namespace(namespace);
     }
 
-    let mut outcome = look(&input, &view);
-    if input.fulfil(&outcome.wants)? {
-        outcome = look(&input, &view);
+    let settings = options.controller.settings();
+    let mut outcome = look(&input, &view, &settings, &[]);
+    // The operator has seen what a single look cannot, such as a timer that began under another taint.
+    let recorded = if outcome.outages.is_empty() { Vec::new() } else { input.outages().0 };
+    if input.fulfil(&outcome.wants)? || !recorded.is_empty() {
+        outcome = look(&input, &view, &settings, &recorded);
     }
     let report = report(&input, &outcome.answers.into_values().next().unwrap_or_default());
     let scope = Scope::of(&input, &view);
@@ -50,9 +58,12 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     Ok(if has_failed { Verdict::Failed } else { Verdict::Passed })
 }
 
-fn look(input: &Input, view: &View) -> Outcome {
-    let settings = Settings { views: [(String::new(), view.clone())].into(), fix_budget: FIX_BUDGET };
-    diagnose(&input.model, &mut History::default(), &settings, input.now)
+pub(super) fn look(input: &Input, view: &View, outages: &OutageSettings, recorded: &[Outage]) -> Outcome {
+    let settings =
+        Settings { views: [(String::new(), view.clone())].into(), fix_budget: FIX_BUDGET, outages: outages.clone() };
+    let mut history = History::default();
+    history.restore_outages(recorded.to_vec());
+    diagnose(&input.model, &mut history, &settings, input.now)
 }
 
 fn report(input: &Input, answer: &Answer) -> Report {

@@ -84,7 +84,11 @@ fn choose(model: &Model, names: &[String], selector: Option<&Selector>) -> Resul
 /// The budgets' own findings, with their root causes.
 fn explain(input: &Input, budgets: impl Iterator<Item = ObjectRef>) -> Vec<holdup_api::Finding> {
     let view = |(index, budget)| (format!("{index:04}"), View { focus: Some(budget), ..View::default() });
-    let settings = Settings { views: budgets.enumerate().map(view).collect(), fix_budget: 4 * BUDGETS_EXPLAINED };
+    let settings = Settings {
+        views: budgets.enumerate().map(view).collect(),
+        fix_budget: 4 * BUDGETS_EXPLAINED,
+        outages: Default::default(),
+    };
     let mut findings: Vec<holdup_api::Finding> = Vec::new();
     if settings.views.is_empty() {
         return findings;

@@ -3,12 +3,16 @@
 use anstyle::Style;
 use textwrap::{Options, WordSplitter, core::display_width};
 
+use super::markdown;
+
 const WIDEST: usize = 120;
 
 pub struct Page {
     text: String,
     /// `None` when the output is not a terminal. Lines are then left whole, for grep.
     width: Option<usize>,
+    /// For Markdown: the lines of the code block that is being written.
+    code: Option<Vec<String>>,
 }
 
 pub fn styled(style: Style, text: impl std::fmt::Display) -> String {
@@ -26,22 +30,59 @@ pub fn loud(colour: anstyle::AnsiColor, text: impl std::fmt::Display) -> String 
 impl Page {
     pub fn for_stdout() -> Self {
         let size = terminal_size::terminal_size_of(std::io::stdout());
-        Self { text: String::new(), width: size.map(|(width, _)| usize::from(width.0).clamp(40, WIDEST)) }
+        Self { text: String::new(), width: size.map(|(width, _)| usize::from(width.0).clamp(40, WIDEST)), code: None }
     }
 
-    pub fn finish(self) -> String {
+    /// A page on which an indented line is code, and a line with styles is a heading.
+    pub fn markdown() -> Self {
+        Self { text: String::new(), width: None, code: Some(Vec::new()) }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width.unwrap_or(100)
+    }
+
+    /// Ends any code block, and returns whether this is Markdown. If so, it adds the block.
+    fn add_block(&mut self, block: impl FnOnce() -> String) -> bool {
+        let Some(code) = self.code.as_mut().map(std::mem::take) else { return false };
+        let code = (!code.is_empty()).then(|| markdown::code_block(&code));
+        for block in code.into_iter().chain([block()]).filter(|block| !block.is_empty()) {
+            let last = self.text.lines().next_back();
+            if last.is_some_and(|last| !(last.starts_with("- ") && block.starts_with("- "))) {
+                self.text.push('\n');
+            }
+            self.text.push_str(block.trim_end());
+            self.text.push('\n');
+        }
+        true
+    }
+
+    pub fn title(&mut self, title: &str) {
+        if !self.add_block(|| format!("# {}", markdown::text(title))) {
+            self.line(title);
+        }
+    }
+
+    pub fn finish(mut self) -> String {
+        self.add_block(String::new);
         self.text
     }
 
     /// A line that is never wrapped, such as a command.
     pub fn line(&mut self, line: impl AsRef<str>) {
-        self.text.push_str(line.as_ref().trim_end());
-        self.text.push('\n');
+        let line = line.as_ref().trim_end();
+        if let Some(code) = self.code.as_mut().filter(|_| line.starts_with(' ')) {
+            return code.push(line.to_owned());
+        }
+        if !self.add_block(|| format!("{}{}", if line.contains('\x1b') { "## " } else { "" }, markdown::text(line))) {
+            self.text.push_str(line);
+            self.text.push('\n');
+        }
     }
 
     /// One empty line, unless the page is empty or has just had one.
     pub fn gap(&mut self) {
-        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+        if self.code.is_none() && !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
@@ -57,6 +98,10 @@ impl Page {
 
     /// Wraps `text` to the right of `lead`.
     pub fn hanging(&mut self, lead: &str, text: &str) {
+        let bullet = if lead.starts_with(' ') { "- " } else { "" };
+        if self.add_block(|| format!("{bullet}{}", markdown::text(&format!("{lead}{text}")))) {
+            return;
+        }
         let Some(width) = self.width else { return self.line(format!("{lead}{text}")) };
         let indent = " ".repeat(display_width(lead).min(width / 2));
         let options = Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation);
@@ -67,6 +112,9 @@ impl Page {
 
     /// Aligned columns, of which the last may wrap.
     pub fn table<const N: usize>(&mut self, header: [&str; N], rows: &[[String; N]]) {
+        if self.add_block(|| markdown::table(header, rows)) {
+            return;
+        }
         let widths: [usize; N] = std::array::from_fn(|column| {
             rows.iter().map(|row| display_width(&row[column])).chain([header[column].len()]).max().unwrap_or(0)
         });

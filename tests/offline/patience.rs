@@ -43,7 +43,7 @@ impl Follower {
             Kind::ALL.iter().for_each(|kind| self.apply(Update::ListEnded(*kind)));
         }
         let view = View { patience_seconds: patience, ..View::default() };
-        let settings = Settings { views: [(String::new(), view)].into(), fix_budget: 100 };
+        let settings = Settings { views: [(String::new(), view)].into(), fix_budget: 100, outages: Default::default() };
         let outcome = diagnose(&self.model, &mut self.history, &settings, now().plus(seconds));
         self.endings = outcome
             .resolutions
@@ -133,6 +133,8 @@ fn looking_only_at_what_changed_finds_what_a_fresh_look_does() {
                 Vec::from_iter(
                     findings
                         .iter()
+                        // Only a follower can know of an outage that left no trace.
+                        .filter(|it| it["timeline"]["state"] != "Returned")
                         .map(|it| [&it["id"], &it["symptom"], &it["causes"], &it["summary"]].map(Value::to_string)),
                 )
             };
@@ -156,12 +158,16 @@ fn a_running_eviction_timer_survives_the_swap_from_not_ready_to_unreachable() {
     let not_ready = json!({"type": "Ready", "status": "False", "lastTransitionTime": ago(100)});
     world.edit("Node", "a", json!({"spec": {"taints": [taint]}, "status": {"conditions": [not_ready]}}));
     let mut follower = Follower::default();
-    let first = follower.look(&world, 0, 0)[0]["timeline"].clone();
+    let mut look = |world: &World, seconds| {
+        let timeline = follower.look(world, seconds, 0)[0]["timeline"].clone();
+        json!({"detectedAt": timeline["detectedAt"], "taintedAt": timeline["taintedAt"], "pods": timeline["pods"]})
+    };
+    let first = look(&world, 0);
     assert_eq!(first["pods"][0]["evictionDueAt"], ago(-200));
     world.lose("a", -50);
-    assert_eq!(follower.look(&world, 50, 0)[0]["timeline"], first);
+    assert_eq!(look(&world, 50), first);
     world.node("c", json!({}));
-    assert_eq!(follower.look(&world, 60, 0)[0]["timeline"], first);
+    assert_eq!(look(&world, 60), first);
 }
 
 #[test]

@@ -96,7 +96,9 @@ fn the_forecast_evictions_are_those_that_then_happened() {
             "{pod}"
         );
     }
-    assert_eq!(findings("outage-3-returned"), [Value::Null; 0]);
+    let after: Vec<_> =
+        findings("outage-3-returned").iter().map(|it| format!("{} {}", it["symptom"], it["severity"])).collect();
+    assert_eq!(after, [r#""NodeDown" "info""#]);
 }
 
 #[test]

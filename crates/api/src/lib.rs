@@ -26,7 +26,10 @@ pub use drain::*;
 pub use finding::*;
 pub use fit::*;
 pub use incident::*;
-pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+pub use k8s_openapi::{
+    api::core::v1::{Taint, Toleration},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
 pub use placement::*;
 pub use report::*;
 pub use scheduling::*;

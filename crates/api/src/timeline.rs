@@ -1,10 +1,9 @@
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Taint, Toleration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Basis, Subject, Time};
+use crate::{Basis, Subject, Taint, Time, Toleration};
 
 /// The stages of a node's outage. A time that is not known is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -109,6 +108,15 @@ pub struct PodTimeline {
     /// Whether it belongs to a StatefulSet or has a volume claim.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stateful: bool,
+    /// Its PersistentVolumes that only one node can have at a time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub volumes: Vec<String>,
+    /// Whether one of those is still attached to the node, although the pod has been evicted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub volume_attached: bool,
+    /// When it came to the node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placed_at: Option<Time>,
     /// Its tolerations that bear on NoExecute taints.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
@@ -229,6 +237,9 @@ pub struct Stage {
     /// Whether it is not over yet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub running: bool,
+    /// Whether the recovery goes on without waiting for it, as a Deployment does for the old pod's deletion.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub concurrent: bool,
     /// How its length is known.
     #[serde(default)]
     pub basis: Basis,

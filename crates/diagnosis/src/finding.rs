@@ -1,10 +1,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
-use holdup_api::{Basis, Cause, Scheduling, Severity, Symptom, Timeline};
+use holdup_api::{Basis, Cause, Scheduling, Severity, Symptom};
 use holdup_model::{Key, Kind, Model, ObjectRef, Pod, Str, Time};
 use sha2::{Digest, Sha256};
 
-use crate::Text;
+use crate::{Outage, Text};
 
 /// A finding before it is rendered for an audience.
 #[derive(Clone, Debug)]
@@ -28,7 +28,8 @@ pub struct Finding {
     /// For a budget: how many nodes could not be drained because of it.
     pub held_nodes: usize,
     pub scheduling: Option<Scheduling>,
-    pub timeline: Option<Timeline>,
+    /// For a node: its outage, and when that was looked at.
+    pub outage: Option<(Arc<Outage>, Time)>,
 }
 
 /// How long a trouble must last before it is reported.
@@ -61,7 +62,7 @@ impl Finding {
             unread: Vec::new(),
             held_nodes: 0,
             scheduling: None,
-            timeline: None,
+            outage: None,
         }
     }
 

@@ -12,6 +12,7 @@ mod engine;
 mod finding;
 mod fit;
 mod fix;
+mod outage;
 mod placement;
 mod publish;
 mod symptom;
@@ -24,7 +25,8 @@ pub use engine::{
 pub use finding::{Finding, Target};
 pub use fit::{Fitting, fit};
 pub use fix::{Fix, Kubectl, shell_word};
+pub use outage::{NodeController, Outage, OutageSettings, PodRecord, try_toleration};
 pub use placement::placement;
-pub use publish::{Detail, api_subject, api_time};
-pub use symptom::{examine_alone, symptoms};
+pub use publish::{Detail, api_subject, api_time, stored_size};
+pub use symptom::{examine_alone, recorded_finding, symptoms};
 pub use text::{Audience, Text, count, duration, printable, shortened};

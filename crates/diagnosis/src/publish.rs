@@ -15,7 +15,7 @@ pub struct Detail {
 
 impl Detail {
     pub const REPORT: Self = Self { pods: usize::MAX, node_groups: usize::MAX, timeline_pods: usize::MAX };
-    pub const STATUS: Self = Self { pods: 20, node_groups: 8, timeline_pods: 50 };
+    pub const STATUS: Self = Self { pods: 20, node_groups: 8, timeline_pods: 30 };
 }
 
 pub fn api_time(time: Time) -> api::Time {
@@ -24,6 +24,12 @@ pub fn api_time(time: Time) -> api::Time {
 
 pub(crate) fn api_count(count: usize) -> u32 {
     count.try_into().unwrap_or(u32::MAX)
+}
+
+/// The API server writes `<`, `>` and `&` as six bytes each.
+pub fn stored_size(value: &impl serde::Serialize) -> usize {
+    let json = serde_json::to_vec(value).unwrap_or_default();
+    json.len() + 1 + 5 * json.iter().filter(|byte| b"<>&".contains(byte)).count()
 }
 
 pub fn api_subject(object: &ObjectRef) -> api::Subject {
@@ -91,10 +97,8 @@ impl Reported {
             scheduling.omitted_nodes += scheduling.groups.drain(kept..).map(|group| group.count).sum::<u32>();
             scheduling
         });
-        public.timeline = finding.timeline.clone().map(|mut timeline| {
-            timeline.omitted_pods += api_count(timeline.pods.len().saturating_sub(detail.timeline_pods));
-            timeline.pods.truncate(detail.timeline_pods);
-            timeline
+        public.timeline = (finding.outage.as_ref()).map(|(outage, now)| {
+            outage.timeline((audience == Audience::Terminal).then_some(*now), detail.timeline_pods)
         });
         public
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use holdup_diagnosis::{History, Settings, diagnose};
+use holdup_diagnosis::{History, OutageSettings, Settings, diagnose};
 use holdup_model::{Kind, Model, Time, Update};
 use holdup_source::Cluster;
 use k8s_openapi::jiff::Timestamp;
@@ -14,6 +14,7 @@ use tokio::{
 use crate::{
     events::Announcements,
     finding_series::FindingSeries,
+    incidents::{Policy, Restoration},
     metrics::Metrics,
     snapshot::{Diagnoses, Diagnosis, Snapshot, Snapshots},
 };
@@ -36,13 +37,14 @@ struct Analysis {
 pub fn start(
     updates: mpsc::Receiver<Vec<Update>>,
     diagnoses: watch::Receiver<Diagnoses>,
+    restorations: mpsc::Receiver<Restoration>,
     metrics: Arc<Metrics>,
     team_label: Option<String>,
 ) -> std::io::Result<Snapshots> {
     let (publish, snapshots) = watch::channel(None);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let analysis = Analysis { team_label, ..Analysis::default() };
-    let work = move || runtime.block_on(analysis.run(updates, diagnoses, publish, &metrics));
+    let work = move || runtime.block_on(analysis.run(updates, diagnoses, restorations, publish, &metrics));
     std::thread::Builder::new().name("analysis".to_owned()).spawn(work)?;
     Ok(snapshots)
 }
@@ -52,6 +54,7 @@ impl Analysis {
         mut self,
         mut updates: mpsc::Receiver<Vec<Update>>,
         mut diagnoses: watch::Receiver<Diagnoses>,
+        mut restorations: mpsc::Receiver<Restoration>,
         publish: watch::Sender<Option<Arc<Snapshot>>>,
         metrics: &Metrics,
     ) {
@@ -77,6 +80,10 @@ impl Analysis {
                     Ok(()) => is_dirty = true,
                     Err(_) => return,
                 },
+                Some((stored, reply)) = restorations.recv() => {
+                    self.history.restore_outages(stored);
+                    is_dirty |= reply.send(self.sequence + 1).is_ok();
+                }
                 batch = updates.recv() => match batch {
                     Some(batch) => is_dirty |= self.apply(batch),
                     None => return,
@@ -106,12 +113,19 @@ impl Analysis {
     fn snapshot(&mut self) -> Snapshot {
         let model = &self.model;
         let views = self.diagnoses.iter().map(|(name, diagnosis)| (name.clone(), diagnosis.view.clone())).collect();
-        let outcome = diagnose(model, &mut self.history, &Settings { views, fix_budget: FIXES_PER_RUN }, crate::now());
+        // These settings are about the whole cluster, so one diagnosis has to speak for it.
+        let by_rank = || self.diagnoses.get("default").into_iter().chain(self.diagnoses.values());
+        let controller = by_rank().find_map(|diagnosis| diagnosis.node_controller.clone());
+        let incidents = by_rank().find_map(|diagnosis| diagnosis.incidents.clone()).unwrap_or_default();
+        let outages = OutageSettings { is_watching: true, asked_about: None, controller };
+        let settings = Settings { views, fix_budget: FIXES_PER_RUN, outages };
+        let outcome = diagnose(model, &mut self.history, &settings, crate::now());
         self.sequence += 1;
         Snapshot {
             sequence: self.sequence,
             announcements: Announcements::gather(model, &self.diagnoses, &outcome),
             series: FindingSeries::gather(model, &outcome, self.team_label.as_deref()),
+            incidents: Policy::of(&incidents).filter(|_| !self.diagnoses.is_empty()),
             diagnoses: self.diagnoses.clone(),
             coverage: Cluster::watched_kinds().filter_map(|kind| Some((kind, model.coverage(kind)?.clone()))).collect(),
             object_counts: [

@@ -7,7 +7,9 @@ mod analysis;
 mod events;
 mod finding_series;
 mod http;
+mod incidents;
 mod leadership;
+mod leases;
 mod metrics;
 mod on_demand;
 mod reconcile;
@@ -94,8 +96,10 @@ async fn operate(
     let (updates, pending_updates) = mpsc::channel(16);
     let (diagnoses, configured) = watch::channel(None);
     let (published, awaited) = watch::channel(Default::default());
-    let snapshots = analysis::start(pending_updates, configured, metrics.clone(), options.team_label.clone())
-        .map_err(Error::Analysis)?;
+    let (restorations, pending_restorations) = mpsc::channel(1);
+    let snapshots =
+        analysis::start(pending_updates, configured, pending_restorations, metrics.clone(), options.team_label.clone())
+            .map_err(Error::Analysis)?;
 
     let mut listen = None;
     if let Some(address) = options.listen {
@@ -113,6 +117,7 @@ async fn operate(
 
     let (client, watched) = (cluster.client.clone(), cluster.clone());
     tasks.spawn(named("analysis", on_demand::run(cluster.clone(), snapshots.clone(), updates.clone())));
+    tasks.spawn(named("Lease reader", leases::run(cluster.clone(), snapshots.clone(), updates.clone())));
     tasks.spawn(named("watching", async move { watched.follow_all(&updates).await }));
     let reconciler = reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone());
     tasks.spawn(named("reconciler", reconciler));
@@ -121,6 +126,13 @@ async fn operate(
     let write_events = || {
         let writer = events::Writer::new(client.clone(), writes.clone(), metrics.clone(), options.event_renewal);
         writer.run(snapshots.clone(), awaited.clone())
+    };
+    let write_incidents = || {
+        incidents::Writer::new(cluster.clone(), writes.clone()).run(
+            snapshots.clone(),
+            awaited.clone(),
+            restorations.clone(),
+        )
     };
     let compete = async {
         let Some(election) = election else { return std::future::pending().await };
@@ -131,12 +143,13 @@ async fn operate(
     };
     Err(Error::Stopped(tokio::select! {
         () = leadership.during_each_term(write_events) => "Event writer",
+        _ = leadership.during_each_term(write_incidents) => "incident writer",
         () = compete => "election",
         ended = tasks.join_next() => ended.and_then(Result::ok).unwrap_or("operator"),
     }))
 }
 
-async fn named(name: &'static str, task: impl Future<Output = ()>) -> &'static str {
+async fn named(name: &'static str, task: impl Future) -> &'static str {
     task.await;
     name
 }

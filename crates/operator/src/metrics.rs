@@ -54,7 +54,7 @@ impl Metrics {
             )?,
             lasting,
         };
-        for resource in ["status", "event"] {
+        for resource in ["status", "incident", "event"] {
             for result in ["ok", "conflict", "error"] {
                 metrics.writes.get_metric_with_label_values(&[resource, result])?;
             }
@@ -86,6 +86,7 @@ impl Metrics {
         }
         if let Some(snapshot) = answering {
             describe(snapshot, &current)?;
+            crate::incidents::metrics::describe(snapshot, &current)?;
             describe_each_finding(&snapshot.series, &current)?;
         }
         if !is_leading {
@@ -96,11 +97,11 @@ impl Metrics {
     }
 }
 
-fn count(number: usize) -> i64 {
+pub fn count(number: usize) -> i64 {
     i64::try_from(number).unwrap_or(i64::MAX)
 }
 
-fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Result<IntGaugeVec> {
+pub fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Result<IntGaugeVec> {
     register(registry, IntGaugeVec::new(Opts::new(name, help), labels))
 }
 

@@ -221,6 +221,8 @@ fn read_spec(object: &DynamicObject) -> Result<Diagnosis, String> {
             hide_nodes: events.hide_node_details.unwrap_or(false),
             max_pods: events.max_pods_per_finding.unwrap_or(20).try_into().unwrap_or(0),
         }),
+        node_controller: spec.node_controller,
+        incidents: spec.incidents,
         stored: stored_status(object).findings,
     })
 }

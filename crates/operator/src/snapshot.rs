@@ -1,11 +1,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
-use holdup_api::Finding;
+use holdup_api::{Finding, IncidentSettings, NodeControllerSettings};
 use holdup_diagnosis::{Outcome, View};
 use holdup_model::{Coverage, Kind};
 use tokio::sync::watch;
 
-use crate::{events::Announcements, finding_series::FindingSeries};
+use crate::{events::Announcements, finding_series::FindingSeries, incidents};
 
 /// What the analysis last found. `None` until the first full sync.
 pub type Snapshots = watch::Receiver<Option<Arc<Snapshot>>>;
@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub outcome: Outcome,
     pub announcements: Announcements,
     pub series: FindingSeries,
+    /// `None` if no incidents are to be kept.
+    pub incidents: Option<incidents::Policy>,
     pub coverage: Vec<(Kind, Coverage)>,
     pub object_counts: [(Kind, usize); 3],
 }
@@ -32,6 +34,8 @@ pub struct Diagnosis {
     pub generation: i64,
     pub view: View,
     pub events: Option<EventPolicy>,
+    pub node_controller: Option<NodeControllerSettings>,
+    pub incidents: Option<IncidentSettings>,
     /// The findings in its status when it was first seen.
     pub stored: Vec<Finding>,
 }
@@ -43,6 +47,11 @@ pub struct EventPolicy {
 }
 
 impl Snapshot {
+    /// Whether every status has caught up with it.
+    pub fn is_published(&self, done: &Published) -> bool {
+        self.diagnoses.keys().all(|name| done.get(name) >= Some(&self.sequence))
+    }
+
     /// The kinds whose changes are not arriving.
     pub fn stale_kinds(&self) -> impl Iterator<Item = Kind> {
         self.coverage.iter().filter(|(_, coverage)| matches!(coverage, Coverage::Stale(_))).map(|(kind, _)| *kind)

@@ -1,7 +1,7 @@
 //! The status of a `ClusterDiagnosis`. It holds nothing that changes unless the cluster does.
 
 use holdup_api::{ClusterDiagnosisStatus, Finding, Severity};
-use holdup_diagnosis::{Answer, Audience, Detail, Kubectl, api_time, printable, shortened};
+use holdup_diagnosis::{Answer, Audience, Detail, Kubectl, api_time, printable, shortened, stored_size};
 use holdup_model::{Kind, Time};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
@@ -100,12 +100,6 @@ fn bounded(answer: &Answer, stored: &ClusterDiagnosisStatus) -> Vec<Finding> {
         findings.push(finding);
     }
     findings
-}
-
-/// The API server writes `<`, `>` and `&` as six bytes each.
-fn stored_size(finding: &Finding) -> usize {
-    let json = serde_json::to_vec(finding).unwrap_or_default();
-    json.len() + 1 + 5 * json.iter().filter(|byte| b"<>&".contains(byte)).count()
 }
 
 fn headline(finding: &Finding) -> String {

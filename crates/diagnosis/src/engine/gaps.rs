@@ -25,7 +25,9 @@ pub fn gaps_for(model: &Model, needed: impl IntoIterator<Item = Kind>) -> Vec<Ga
 
 fn gaps_within(model: &Model, view: &View, needed: &BTreeSet<Kind>) -> Vec<Gap> {
     let mut gaps = Vec::new();
-    for &kind in Kind::ALL.iter().filter(|kind| !kind.is_read_on_demand()) {
+    for &kind in
+        Kind::ALL.iter().filter(|kind| !kind.is_read_on_demand() || (**kind == Kind::Lease && needed.contains(kind)))
+    {
         let effect = match model.coverage(kind) {
             Some(Coverage::Missing(why)) => format!("{} {why}", cost(kind)),
             Some(Coverage::Stale(why)) => format!("Changes are not arriving, so findings may be out of date. {why}"),
@@ -70,6 +72,7 @@ fn cost(kind: Kind) -> &'static str {
         Kind::Node => "Lost nodes are not found, and why a pod is Pending is not worked out.",
         Kind::PodDisruptionBudget => "Budgets that block a drain are not found.",
         Kind::Event => "Causes that only an Event shows, such as a probe kill, are not proven.",
+        Kind::Lease => "The last heartbeat of a lost node is not known.",
         Kind::Namespace => "Namespace labels and annotations are not seen.",
         Kind::HorizontalPodAutoscaler => "Fixes do not allow for autoscalers.",
         Kind::ResourceClaim => "Claims on devices are not checked.",

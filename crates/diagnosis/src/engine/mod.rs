@@ -20,7 +20,7 @@ pub use ignore::IgnoreRule;
 pub use survey::Exam;
 pub use view::{SpecError, View};
 
-use crate::{Finding, Fix, Target, Text, publish::api_count};
+use crate::{Finding, Fix, Outage, OutageSettings, Target, Text, publish::api_count};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -28,6 +28,7 @@ pub struct Settings {
     pub views: BTreeMap<String, View>,
     /// For how many findings one call works out fixes. The rest follow in later calls, worst first.
     pub fix_budget: usize,
+    pub outages: OutageSettings,
 }
 
 /// A read that the engine asks for. The result comes back through the model.
@@ -35,6 +36,8 @@ pub struct Settings {
 pub enum Want {
     /// What pods use, from the metrics API.
     Usage,
+    /// A node's Lease, which has its last heartbeat.
+    Lease(Str),
 }
 
 /// What the objects no longer show, and work that need not be done again. It is empty for a first look.
@@ -53,6 +56,8 @@ pub struct Outcome {
     pub troubled: BTreeSet<String>,
     /// The findings that cleared of late, by id.
     pub resolutions: BTreeMap<String, Arc<Resolution>>,
+    /// Those of every node, whether or not a view reports them. The ones that are over are kept for a time.
+    pub outages: Vec<Arc<Outage>>,
     pub wants: BTreeSet<Want>,
     /// When the answer can change although the model has not.
     pub next_wake: Option<Time>,
@@ -109,6 +114,20 @@ impl History {
         let tracks = self.tracks.entry(view.to_owned()).or_default();
         for finding in stored {
             self.survey.remember(tracks.restore(model, finding, now));
+            Outage::from_finding(finding).into_iter().for_each(|outage| self.survey.outages.restore(outage, false));
+        }
+    }
+
+    /// Takes up stored incidents, so that what was seen before a restart is not lost.
+    pub fn restore_outages(&mut self, mut stored: Vec<Outage>) {
+        stored.sort_by_key(|outage| outage.began);
+        for outage in stored {
+            self.survey.mark(Affected {
+                subjects: [ObjectRef::node(&outage.node)].into(),
+                troubled: true,
+                everything: false,
+            });
+            self.survey.outages.restore(outage, true);
         }
     }
 }
@@ -116,7 +135,7 @@ impl History {
 pub fn diagnose(model: &Model, history: &mut History, settings: &Settings, now: Time) -> Outcome {
     let mut wake = Wake { now, next: None };
     let focus = settings.views.values().find_map(|view| view.focus.as_ref());
-    history.survey.refresh(model, focus, &mut wake);
+    history.survey.refresh(model, focus, &settings.outages, &mut wake);
     history.tracks.retain(|name, _| settings.views.contains_key(name));
     history.resolutions.retain(|_, resolution| now.since(resolution.at) < RESOLUTION_SECONDS);
 
@@ -133,8 +152,11 @@ pub fn diagnose(model: &Model, history: &mut History, settings: &Settings, now: 
 
     let reported = answers.values().flat_map(|answer| &answer.findings).filter(|it| !it.is_held);
     let subjects: BTreeSet<&ObjectRef> = reported.map(|reported| &reported.finding.subject).collect();
+    let outages: Vec<_> = history.survey.outages.all().cloned().collect();
+    let leases = outages.iter().filter(|it| it.lacks_lease()).map(|it| Want::Lease(it.node.clone()));
     Outcome {
-        wants: subjects.into_iter().flat_map(|subject| history.survey.wants(subject)).cloned().collect(),
+        wants: subjects.into_iter().flat_map(|subject| history.survey.wants(subject)).cloned().chain(leases).collect(),
+        outages,
         troubled: history.survey.findings().map(|finding| finding.id.clone()).collect(),
         resolutions: history.resolutions.clone(),
         answers,

@@ -10,12 +10,13 @@ use holdup_api::{Cause, Symptom};
 use holdup_model::{Affected, Kind, Model, ObjectRef, Pod, Time};
 
 use super::{Wake, Want};
-use crate::{Finding, symptom::ANALYZERS};
+use crate::{Finding, OutageSettings, outage::Outages, symptom::ANALYZERS};
 
 /// Holds only the subjects that are in trouble or have a time to be looked at again.
 pub(super) struct Survey {
     subjects: BTreeMap<ObjectRef, Examined>,
     dirty: Affected,
+    pub outages: Outages,
 }
 
 #[derive(Default)]
@@ -34,6 +35,8 @@ pub struct Exam<'a> {
     pub pods: Vec<&'a Arc<Pod>>,
     /// The object that the user asked about, if any.
     pub focus: Option<&'a ObjectRef>,
+    /// `None` outside the survey.
+    pub(crate) outages: Option<&'a Outages>,
     earlier: &'a [Arc<Finding>],
     wake: Cell<Wake>,
     wants: RefCell<BTreeSet<Want>>,
@@ -44,7 +47,7 @@ impl<'a> Exam<'a> {
         let mut pods = if subject.is(Kind::Node) { Vec::new() } else { model.pods_under(subject) };
         pods.retain(|pod| model.subject_of(pod) == *subject);
         let wake = Cell::new(Wake { now, next: None });
-        Self { model, now, subject, pods, focus: None, earlier: &[], wake, wants: RefCell::default() }
+        Self { model, now, subject, pods, focus: None, outages: None, earlier: &[], wake, wants: RefCell::default() }
     }
 
     /// For working out fixes, which must see the trouble as the finding did, even between two crashes.
@@ -80,7 +83,7 @@ impl<'a> Exam<'a> {
 
 impl Default for Survey {
     fn default() -> Self {
-        Self { subjects: BTreeMap::new(), dirty: Affected::everything() }
+        Self { subjects: BTreeMap::new(), dirty: Affected::everything(), outages: Outages::default() }
     }
 }
 
@@ -105,14 +108,17 @@ impl Survey {
         self.subjects.get(subject).into_iter().flat_map(|examined| &examined.wants)
     }
 
-    pub fn refresh(&mut self, model: &Model, focus: Option<&ObjectRef>, wake: &mut Wake) {
+    pub fn refresh(&mut self, model: &Model, focus: Option<&ObjectRef>, outages: &OutageSettings, wake: &mut Wake) {
         let dirty = std::mem::take(&mut self.dirty);
+        let lost = self.outages.refresh(model, &dirty, outages, wake);
         let mut due = if dirty.everything { all_subjects(model) } else { dirty.subjects };
+        due.extend(lost.iter().map(ObjectRef::node));
         let is_due = |examined: &Examined| dirty.troubled || examined.wake.is_some_and(|at| at <= wake.now);
         due.extend(self.subjects.iter().filter(|(_, examined)| is_due(examined)).map(|(subject, _)| subject.clone()));
         for subject in due {
             let earlier = self.subjects.remove(&subject).unwrap_or_default().findings;
-            let exam = Exam { focus, earlier: &earlier, ..Exam::new(model, &subject, wake.now) };
+            let exam =
+                Exam { focus, outages: Some(&self.outages), earlier: &earlier, ..Exam::new(model, &subject, wake.now) };
             let findings = ANALYZERS.iter().filter_map(|analyzer| (analyzer.examine)(&exam)).map(Arc::new).collect();
             let examined = Examined { findings, wake: exam.wake.get().next, wants: exam.into_wants() };
             if !examined.findings.is_empty() || examined.wake.is_some() {

@@ -45,7 +45,6 @@ impl Tracks {
         let finding = Arc::new(Finding {
             causes: stored.causes.clone(),
             severity: stored.severity,
-            timeline: stored.timeline.clone(),
             // A container that is running again is known to be looping only by having been in the finding.
             pods: stored.pods.iter().filter_map(|pod| model.pods.get(&key(pod)).cloned()).collect(),
             caused_by: stored.caused_by.clone(),
@@ -155,7 +154,9 @@ impl Track {
 
     fn update(&mut self, model: &Model, finding: &Arc<Finding>, view: &View, wake: &mut Wake) {
         // A change of cause is waited for like any other, or a pod between two failures would write an Event each time.
-        if let Some(reported) = self.reported.as_mut().filter(|it| it.finding.causes != finding.causes) {
+        // A timeline must not fall behind, though.
+        let is_changed = |it: &&mut Reported| it.finding.causes != finding.causes && finding.outage.is_none();
+        if let Some(reported) = self.reported.as_mut().filter(is_changed) {
             let since = *self.other_causes_since.get_or_insert(wake.now);
             if finding.severity <= reported.finding.severity && wake.is_before(since.plus(view.patience_seconds)) {
                 reported.is_held = true;
@@ -170,6 +171,13 @@ impl Track {
         self.pods.extend(finding.pods.iter().take(room).map(|pod| pod.meta.key.clone()));
         self.reported =
             Some(Reported { target: Target::subject(model, &finding.subject), ..report(finding, self.since) });
+    }
+}
+
+impl Reported {
+    /// A finding that no view has reviewed.
+    pub(crate) fn of(finding: &Arc<Finding>, since: Time) -> Self {
+        report(finding, since)
     }
 }
 

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use holdup_api::Symptom;
 use holdup_model::{Model, ObjectRef, Pod, Time};
 
+pub use self::node_down::recorded_finding;
 use crate::{Finding, Fix, Text, engine::Exam};
 
 pub struct Analyzer {

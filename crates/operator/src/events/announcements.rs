@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
-use holdup_diagnosis::{Outcome, Reported, Target};
+use holdup_diagnosis::{Outage, Outcome, PodRecord, Reported, Target};
 use holdup_model::{Kind, Model};
 
 use crate::snapshot::{Diagnosis, EventPolicy};
@@ -23,6 +23,16 @@ pub struct Announcement {
     pub reported: Arc<Reported>,
     pub target: Target,
     pub hide_nodes: bool,
+}
+
+impl Announcement {
+    /// The outage that it is about, and the record of its pod in that.
+    pub fn outage(&self) -> Option<(&Outage, Option<&PodRecord>)> {
+        let (outage, _) = self.reported.finding.outage.as_ref()?;
+        // A static pod's Events carry another UID than its own.
+        let named = || outage.pods.iter().filter(|record| record.key == self.target.object.key);
+        Some((outage, named().find(|record| record.uid == self.target.uid).or_else(|| named().next())))
+    }
 }
 
 struct Covered<'a> {
@@ -79,8 +89,11 @@ impl Covered<'_> {
         let is_told = !finding.subject.is(Kind::PodDisruptionBudget) && !finding.subject.is(Kind::Pod);
         let most = self.by.iter().map(|(_, policy)| policy.max_pods).max().filter(|_| is_told).unwrap_or(0);
         let in_scope = move |pod: &&Arc<holdup_model::Pod>| {
+            // A replacement has nothing wrong with it either, or else it has a finding of its own.
+            let was_there =
+                finding.outage.as_ref().is_none_or(|(outage, _)| outage.pods.iter().any(|it| it.uid == pod.meta.uid));
             !finding.subject.is(Kind::Node)
-                || self.by.iter().any(|(diagnosis, _)| diagnosis.view.covers_pod(model, pod))
+                || (was_there && self.by.iter().any(|(diagnosis, _)| diagnosis.view.covers_pod(model, pod)))
         };
         finding.pods.iter().filter(in_scope).take(most).map(|pod| Target::pod(pod))
     }

@@ -74,9 +74,7 @@ impl Writer {
         loop {
             let snapshot = snapshots.borrow_and_update().clone();
             if let Some(snapshot) = snapshot {
-                let is_current =
-                    |done: &Published| snapshot.diagnoses.keys().all(|name| done.get(name) >= Some(&snapshot.sequence));
-                let _ = timeout(STATUS_WAIT, published.wait_for(is_current)).await.is_ok();
+                let _ = timeout(STATUS_WAIT, published.wait_for(|done| snapshot.is_published(done))).await.is_ok();
                 if self.write_batch(&snapshot).await > 0 {
                     continue;
                 }

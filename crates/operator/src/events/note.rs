@@ -19,11 +19,13 @@ fn audience(target: &Target, hide_nodes: bool) -> Audience<'_> {
 }
 
 /// The cause, then the best fix with its risk, then the fix's command if all of it fits.
-pub fn warning(Announcement { reported, target, hide_nodes }: &Announcement) -> String {
+pub fn warning(announcement: &Announcement) -> String {
+    let Announcement { reported, target, hide_nodes } = announcement;
     let (audience, home) = (audience(target, *hide_nodes), namespace_of(target));
     let Reported { finding, fixes, .. } = &**reported;
     let own = finding.pod_summaries.get(&target.object.key).filter(|_| target.object.is(Kind::Pod));
-    let cause = own.unwrap_or(&finding.summary).render(audience, home);
+    let of_outage = announcement.outage().and_then(|(outage, record)| Some(outage.note_for(record?)));
+    let cause = of_outage.as_ref().or(own).unwrap_or(&finding.summary).render(audience, home);
     let Some(fix) = fixes.iter().flat_map(|fixes| fixes.first()).next() else { return shortened(&cause, NOTE_BYTES) };
     let risk = if fix.risk.is_empty() { String::new() } else { format!(" Risk: {}", fix.risk.render(audience, home)) };
     let label = if fix.verified { "Fix" } else { "Fix (not verified)" };

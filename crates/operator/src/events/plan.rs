@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use holdup_api::Severity;
+use holdup_diagnosis::PodRecord;
 use holdup_model::Time;
 
 use super::{
@@ -52,7 +53,11 @@ pub fn plan<'a>(
 
 fn announce(announcement: &Announcement, latest: Option<&Entry>, renewal_seconds: i64, now: Time) -> Option<Write> {
     let finding = &announcement.reported.finding;
-    let causes = finding.causes.iter().map(|cause| cause.as_str()).collect::<Vec<_>>().join(",");
+    // Each stage of an outage is news, as a new cause is.
+    let stage =
+        announcement.outage().map(|(outage, record)| record.map_or_else(|| outage.stage_key(), PodRecord::stage_key));
+    let causes =
+        finding.causes.iter().map(|cause| cause.as_str()).chain(stage.as_deref()).collect::<Vec<_>>().join(",");
     let is_warning = finding.severity > Severity::Info;
     let standing = latest.filter(|it| it.reason != RESOLVED && it.causes == causes && it.is_warning == is_warning);
     if standing.is_some_and(|standing| now.since(standing.written) < renewal_seconds) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use holdup_api::NodeIncident;
 use holdup_model::{Kind, Model, Str, Update, decode};
 
 use super::Problem;
@@ -13,6 +14,7 @@ pub(super) struct Loader {
     kinds: BTreeSet<Kind>,
     objects_seen: usize,
     pub custom_workloads: BTreeSet<Str>,
+    pub incidents: Vec<Option<NodeIncident>>,
     /// The kind of the typed list being read. Its items state none of their own.
     list_kind: Option<Kind>,
     /// Items with no kind, from a list that has not stated its own yet.
@@ -27,6 +29,7 @@ impl Loader {
             kinds: BTreeSet::new(),
             objects_seen: 0,
             custom_workloads: BTreeSet::new(),
+            incidents: Vec::new(),
             list_kind: None,
             awaiting_kind: None,
         }
@@ -65,6 +68,11 @@ impl Loader {
                 Some(items) => items.push(json.to_vec()),
                 None => self.put(self.list_kind, json),
             },
+            Piece::Item(_) | Piece::Object(_)
+                if header.kind == "NodeIncident" && header.api_version.starts_with("holdup.dev/") =>
+            {
+                self.incidents.push(serde_json::from_slice(json).ok());
+            }
             Piece::Item(_) | Piece::Object(_) => match Kind::identify(&header.api_version, &header.kind) {
                 None if header.kind != "CustomResourceDefinition"
                     && memchr::memmem::find(json, b"\"containers\"").is_some() =>

@@ -77,6 +77,11 @@ impl Files {
         self.loader.custom_workloads.iter().map(ToString::to_string).collect()
     }
 
+    /// `None` stands for one that could not be read.
+    pub fn take_incidents(&mut self) -> Vec<Option<holdup_api::NodeIncident>> {
+        std::mem::take(&mut self.loader.incidents)
+    }
+
     /// A kind counts as read only if the files hold one of it, or a list that says it is of that kind.
     pub fn into_model(self) -> Model {
         let (mut model, kinds) = self.loader.finish();

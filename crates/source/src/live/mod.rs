@@ -6,6 +6,7 @@ mod backoff;
 mod connect;
 mod follow;
 mod list;
+mod outages;
 mod request;
 mod watch;
 

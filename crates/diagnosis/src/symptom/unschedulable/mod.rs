@@ -102,6 +102,10 @@ fn examine(exam: &Exam) -> Option<Finding> {
     finding.pods.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));
     finding.severity = impact::severity(exam, &finding.pods);
 
+    for lost in waiting.iter().filter_map(|pod| exam.outages?.origin_of(pod)).take(10) {
+        finding.follows_from(Symptom::NodeDown, &ObjectRef::node(lost));
+    }
+
     let scenario = Scenario::new(exam.model);
     let shapes = distinct_shapes(&waiting);
     for (index, pod) in shapes.iter().take(JUDGED_SHAPES).enumerate() {

@@ -1,0 +1,184 @@
+//! Whether the replacements will fit. Those of all lost nodes are placed together, since they want the same room.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use holdup_api::{PodState, Succession};
+use holdup_model::{Kind, Model, NO_SCHEDULE, Node, ObjectRef, Pod, Taint, Time, Workload, taint_key};
+use holdup_scheduling::{Filters, Scenario, Trial};
+
+use super::Look;
+use crate::{
+    Text,
+    drain::successor,
+    engine::Exam,
+    fix::refusal,
+    outage::{Outage, PodRecord, record::Forecast},
+    symptom::unschedulable::Case,
+    text::{count, list, of_nodes},
+};
+
+/// How many are placed, the soonest due first.
+const MOST_PODS: usize = 10_000;
+/// How many misfits are explained. Each costs a pass over all nodes.
+const MOST_EXPLAINED: usize = 50;
+/// A forecast rests for a second for each this many pods.
+const PODS_A_SECOND: usize = 300;
+
+#[derive(Default)]
+pub struct Schedule {
+    rests_until: Option<Time>,
+    is_outdated: bool,
+}
+
+pub fn forecast(look: &Look, open: &mut [Outage], schedule: &mut Schedule, has_changed: bool) {
+    let mut records = Vec::new();
+    for outage in open {
+        let is_down = outage.is_down();
+        for record in &mut outage.pods {
+            let lacks_node = record.replacement.as_ref().is_none_or(|it| it.node.is_empty());
+            let will_go = is_down && record.state != PodState::Never;
+            if record.expects_replacement()
+                && lacks_node
+                && !record.is_unwanted
+                && (will_go || record.awaits_recovery())
+            {
+                records.push(record);
+            } else {
+                record.forecast = None;
+            }
+        }
+    }
+    schedule.is_outdated |= has_changed;
+    let is_wanted = !records.is_empty() && schedule.is_outdated && look.model.knows(Kind::Node);
+    if !is_wanted || schedule.rests_until.is_some_and(|until| look.is_before(until)) {
+        return;
+    }
+    let rest = i64::try_from(records.len().min(MOST_PODS) / PODS_A_SECOND).unwrap_or(0);
+    *schedule = Schedule { rests_until: Some(look.now.plus(rest)), is_outdated: false };
+
+    records.sort_by_key(|record| (!record.has_left(), record.due.is_none(), record.due, record.wait_seconds));
+    let mut placing = Placing::new(look);
+    let beyond = known(None, text!("More than {} pods are to be placed before it.", MOST_PODS));
+    for (index, record) in records.into_iter().enumerate() {
+        record.forecast = if index < MOST_PODS { placing.place(record) } else { Some(beyond.clone()) };
+    }
+}
+
+fn known(fits: Option<bool>, detail: Text) -> Arc<Forecast> {
+    Arc::new(Forecast { fits, detail })
+}
+
+struct Placing<'a> {
+    model: &'a Model,
+    now: Time,
+    trial: Trial<'a>,
+    fits: Arc<Forecast>,
+    /// By controller. When one of its pods finds no room, the next will not either.
+    misfits: BTreeMap<ObjectRef, Arc<Forecast>>,
+    explained: usize,
+}
+
+impl<'a> Placing<'a> {
+    fn new(look: &Look<'a>) -> Self {
+        let mut trial = Trial::new(look.model);
+        trial.may_preempt = true;
+        // The taint that keeps new pods away follows the condition by a moment.
+        let is_open = |node: &&Arc<Node>| node.is_down() && !node.spec.taints.iter().any(Taint::blocks_scheduling);
+        for node in look.model.nodes.iter().filter(is_open) {
+            let taint = Taint::new(taint_key::UNREACHABLE, NO_SCHEDULE);
+            trial.scenario.edit_node(node.meta.name(), |node| node.spec.taints.edit(|taints| taints.push(taint)));
+        }
+        Self {
+            model: look.model,
+            now: look.now,
+            trial,
+            fits: known(Some(true), Text::default()),
+            misfits: BTreeMap::new(),
+            explained: 0,
+        }
+    }
+
+    fn place(&mut self, record: &PodRecord) -> Option<Arc<Forecast>> {
+        let (model, owner) = (self.model, record.owner.as_ref()?);
+        let has_own_volumes = record.is_stateful;
+        if let Some(misfit) = self.misfits.get(owner).filter(|_| !has_own_volumes) {
+            return Some(misfit.clone());
+        }
+        let pod = match record.replacement_key().and_then(|(key, _)| model.pods.get(&key)) {
+            Some(made) => Pod::clone(made),
+            None => {
+                let old = model.pods.get(&record.key).filter(|pod| pod.meta.uid == record.uid)?;
+                match self.create(record, old, model.workload_of(old).map(Arc::as_ref)) {
+                    Ok(pod) => pod,
+                    Err(why) => return Some(known(Some(false), text!("It cannot be created: {}.", why))),
+                }
+            }
+        };
+        let (victims, is_doubtful) = (self.trial.victims.len(), self.is_doubtful(&pod));
+        let Some(bound) = self.trial.schedule(&pod) else {
+            let misfit = known(Some(false), self.explain(&pod));
+            self.misfits.insert(owner.clone(), misfit.clone());
+            return Some(misfit);
+        };
+        Some(match self.trial.victims.len() - victims {
+            _ if model.nodes.named(&bound.node).is_some_and(|node| node.is_down()) => {
+                known(None, text!("It tolerates the taints of a node that is down, and may be put on one."))
+            }
+            _ if is_doubtful => known(None, text!("Its scheduler, volumes or devices cannot all be checked.")),
+            0 => self.fits.clone(),
+            victims => known(Some(true), text!("It fits only by preempting {}.", count(victims, "pod"))),
+        })
+    }
+
+    fn is_doubtful(&self, pod: &Pod) -> bool {
+        let has_claims = pod.claims().next().is_some() || !pod.spec.resource_claims.is_empty();
+        pod.spec.scheduler() != "default-scheduler"
+            || (has_claims && !Filters::new(&self.trial.scenario, pod).doubts.is_empty())
+    }
+
+    fn create(&mut self, record: &PodRecord, old: &Arc<Pod>, workload: Option<&Workload>) -> Result<Pod, Text> {
+        self.trial.delete(old);
+        // Its object stays while its kubelet cannot answer, and goes on repelling pods and holding its claims.
+        if record.succession == Succession::AtOnce {
+            let mut lingering = Pod::clone(old);
+            lingering.meta.deleted = Some(self.now);
+            self.trial.scenario.put_pod(lingering.into());
+        }
+        let pod = successor::of(self.model, old)?;
+        self.trial.create(pod, workload).map_err(|why| refusal::explain(&why).1)
+    }
+
+    fn explain(&mut self, pod: &Pod) -> Text {
+        let (model, scenario) = (self.model, &self.trial.scenario);
+        if !pod.node.is_empty() {
+            return text!("Its template names the node, so it can go to no other.");
+        }
+        self.explained += 1;
+        if self.explained > MOST_EXPLAINED {
+            return text!("No node can take it.");
+        }
+        lacking(model, scenario, pod).unwrap_or_else(|| {
+            let subject = model.subject_of(pod);
+            Case::new(&Exam::new(model, &subject, self.now), scenario, pod).answer().1
+        })
+    }
+}
+
+/// What only the lost nodes had.
+fn lacking(model: &Model, scenario: &Scenario, pod: &Pod) -> Option<Text> {
+    let live = || scenario.nodes().filter(|node| !node.is_down());
+    if live().next().is_none() {
+        return Some(text!("No other node is Ready."));
+    }
+    let demand = pod.spec.demand();
+    let is_absent = |resource: &str| live().all(|node| node.status.allocatable.get(resource) == 0);
+    let resources = demand.iter().filter(|(resource, asked)| *asked > 0 && is_absent(resource));
+    let is_had = |key: &str, value: &str| {
+        model.node_domains(key).any(|(own, nodes)| own == value && nodes.iter().any(|node| !node.is_down()))
+    };
+    let labels = pod.spec.node_selector.iter().filter(|(key, value)| !is_had(key, value));
+    let missing: Vec<_> = (resources.map(|(resource, _)| text!("{}", resource)))
+        .chain(labels.map(|(key, value)| of_nodes(text!("the label {}={}", key, value), "the label that it selects")))
+        .collect();
+    (!missing.is_empty()).then(|| text!("No other node has {}.", list(missing, 3)))
+}

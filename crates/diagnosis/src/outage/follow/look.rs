@@ -1,0 +1,89 @@
+//! One look at the model, with the indexes that only an outage needs. Each is built when it is first asked for.
+
+use std::{
+    cell::{Cell, OnceCell},
+    collections::BTreeSet,
+};
+
+use holdup_model::{Model, Str, Time};
+
+use super::{tainting::Zones, traces::Departed};
+use crate::{
+    engine::Wake,
+    outage::{NodeController, Outage, OutageSettings},
+};
+
+pub struct Look<'a> {
+    pub model: &'a Model,
+    pub settings: &'a OutageSettings,
+    pub controller: NodeController,
+    pub now: Time,
+    /// When the cluster was last seen.
+    pub previous: Option<Time>,
+    /// Whether every change since then was seen as it happened.
+    pub is_prompt: bool,
+    wake: Cell<Wake>,
+    zones: OnceCell<Zones<'a>>,
+    departed: OnceCell<Departed<'a>>,
+    attachments: OnceCell<BTreeSet<(&'a str, &'a str)>>,
+}
+
+impl<'a> Look<'a> {
+    pub fn new(
+        model: &'a Model,
+        settings: &'a OutageSettings,
+        wake: Wake,
+        previous: Option<Time>,
+        is_prompt: bool,
+    ) -> Self {
+        Self {
+            model,
+            settings,
+            controller: NodeController::of(model, settings),
+            now: wake.now,
+            previous,
+            is_prompt,
+            wake: Cell::new(wake),
+            zones: OnceCell::new(),
+            departed: OnceCell::new(),
+            attachments: OnceCell::new(),
+        }
+    }
+
+    /// Whether the moment is still to come. If so, there is another look then.
+    pub fn is_before(&self, moment: Time) -> bool {
+        let mut wake = self.wake.get();
+        let is_before = wake.is_before(moment);
+        self.wake.set(wake);
+        is_before
+    }
+
+    pub fn into_wake(self) -> Wake {
+        self.wake.get()
+    }
+
+    /// The time of a change that leaves none behind, if it cannot have been missed.
+    pub fn just_now(&self, outage: &Outage) -> Option<Time> {
+        (self.is_prompt && outage.restored_from.is_none()).then_some(self.now)
+    }
+
+    pub fn is_asked_about(&self, node: &Str) -> bool {
+        self.settings.asked_about.as_ref() == Some(node)
+    }
+
+    pub fn zones(&self) -> &Zones<'a> {
+        self.zones.get_or_init(|| Zones::of(self.model))
+    }
+
+    pub fn departed(&self) -> &Departed<'a> {
+        self.departed.get_or_init(|| Departed::of(self.model))
+    }
+
+    pub fn is_attached(&self, volume: &str, node: &str) -> bool {
+        let all = || {
+            let specs = self.model.attachments.iter().map(|attachment| &attachment.spec);
+            specs.map(|spec| (spec.source.persistent_volume_name.as_str(), spec.node_name.as_str())).collect()
+        };
+        self.attachments.get_or_init(all).contains(&(volume, node))
+    }
+}

@@ -1,0 +1,177 @@
+//! Keeps the outages up with the model.
+
+mod aftermath;
+mod forecast;
+mod look;
+mod node;
+mod pairing;
+mod pods;
+mod tainting;
+mod timer;
+mod together;
+mod traces;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use holdup_model::{Affected, Coverage, Kind, Model, Pod, Str, Time};
+
+use self::look::Look;
+use super::{
+    Outage, OutageSettings,
+    record::{JITTER_SECONDS, Period},
+};
+use crate::engine::Wake;
+
+/// How long an outage that is over stays in memory. Its Events have expired by then, so it is not found again.
+const KEPT_SECONDS: i64 = 7200;
+const KEPT_FOR_EACH_NODE: usize = 10;
+/// The engine runs at least once a minute, so a longer pause means that the process was held up.
+const LONGEST_PAUSE_SECONDS: i64 = 150;
+const MOST_UNWATCHED_PERIODS: usize = 20;
+
+#[derive(Default)]
+pub struct Outages {
+    /// Oldest first.
+    by_node: BTreeMap<Str, Vec<Arc<Outage>>>,
+    /// By its UID, the lost node that each replacement with no node stands in for.
+    waiting_replacements: BTreeMap<Str, Str>,
+    /// The unbroken watch, from its first look to its latest.
+    sight: Option<(Time, Time)>,
+    was_blind: bool,
+    settings: OutageSettings,
+    forecasts: forecast::Schedule,
+}
+
+impl Outages {
+    pub(crate) fn latest(&self, node: &str) -> Option<&Arc<Outage>> {
+        self.by_node.get(node)?.last()
+    }
+
+    pub(crate) fn settings(&self) -> &OutageSettings {
+        &self.settings
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Outage>> {
+        self.by_node.values().flatten()
+    }
+
+    /// The lost node whose pod this one is to replace.
+    pub(crate) fn origin_of(&self, pod: &Pod) -> Option<&Str> {
+        self.waiting_replacements.get(&pod.meta.uid)
+    }
+
+    /// Takes up a stored record. `is_whole` is false for a status' short form, which only fills a void.
+    pub(crate) fn restore(&mut self, stored: Outage, is_whole: bool) {
+        let known = self.by_node.entry(stored.node.clone()).or_default();
+        let is_same = |own: &Outage| own.began.since(stored.began).max(stored.began.since(own.began)) <= JITTER_SECONDS;
+        let is_covered = |own: &Outage| stored.began < own.began && stored.ended_by.is_none_or(|at| own.began < at);
+        let is_patchy = |own: &Outage| !own.unwatched.is_empty() || own.restored_from.is_some();
+        known.retain(|own| !(is_whole && is_patchy(own) && (is_same(own) || is_covered(own))));
+        if !known.iter().any(|own| is_same(own) || (!is_whole && stored.began < own.began)) {
+            known.insert(known.partition_point(|own| own.began < stored.began), stored.into());
+        }
+    }
+
+    /// Returns the nodes whose outages changed.
+    pub(crate) fn refresh(
+        &mut self,
+        model: &Model,
+        dirty: &Affected,
+        settings: &OutageSettings,
+        wake: &mut Wake,
+    ) -> Vec<Str> {
+        self.settings.clone_from(settings);
+        let look = self.begin_look(model, settings, *wake);
+        let mut names = if dirty.everything { node::candidates(&look) } else { BTreeSet::new() };
+        names.extend(dirty.subjects.iter().filter(|it| it.is(Kind::Node)).map(|node| node.key.name.clone()));
+        names.extend(self.all().filter(|outage| outage.closed.is_none()).map(|outage| outage.node.clone()));
+
+        let mut open = Vec::new();
+        for name in &names {
+            let known = self.by_node.get(name).map_or(&[][..], Vec::as_slice);
+            for mut outage in node::follow(&look, name, known) {
+                self.note_unwatched(&look, &mut outage);
+                pods::follow(&look, &mut outage);
+                open.push(outage);
+            }
+        }
+        if model.knows(Kind::Pod) {
+            pairing::pair(&look, &mut open, self.all().filter(|outage| outage.closed.is_some()));
+            forecast::forecast(&look, &mut open, &mut self.forecasts, dirty.troubled);
+        }
+        if model.knows(Kind::Node) {
+            open.iter_mut().for_each(|outage| tainting::explain(&look, outage));
+            together::group(model, &mut open, self.all().filter(|outage| outage.closed.is_some()));
+            open.iter_mut().for_each(|outage| aftermath::follow(&look, outage));
+        }
+        *wake = look.into_wake();
+        self.waiting_replacements = open.iter().flat_map(waiting_replacements).collect();
+        let mut changed: Vec<_> = open.into_iter().filter_map(|outage| self.store(outage)).collect();
+        // The survey's own list of everything has no deleted nodes.
+        changed.extend(self.by_node.keys().filter(|_| dirty.everything).cloned());
+        if settings.is_watching {
+            self.forget_old(wake.now);
+        }
+        changed
+    }
+
+    fn begin_look<'a>(&mut self, model: &'a Model, settings: &'a OutageSettings, wake: Wake) -> Look<'a> {
+        let is_blind = [Kind::Pod, Kind::Node].iter().any(|it| matches!(model.coverage(*it), Some(Coverage::Stale(_))));
+        let previous = self.sight.map(|(_, latest)| latest);
+        let is_unbroken = !self.was_blind && previous.is_some_and(|at| wake.now.since(at) < LONGEST_PAUSE_SECONDS);
+        self.was_blind = is_blind;
+        if !is_blind {
+            let first = self.sight.filter(|_| is_unbroken).map_or(wake.now, |(first, _)| first);
+            self.sight = Some((first, wake.now));
+        }
+        Look::new(model, settings, wake, previous, settings.is_watching && is_unbroken && !is_blind)
+    }
+
+    fn note_unwatched(&self, look: &Look, outage: &mut Outage) {
+        /// Longer than the operator ever takes to renew a record.
+        const ABANDONED_SECONDS: i64 = 2400;
+        let Some((watching_since, _)) = self.sight.filter(|_| !self.was_blind) else { return };
+        let from = match outage.restored_from {
+            Some(at) if look.settings.is_watching || look.now.since(at) > ABANDONED_SECONDS => at,
+            None if look.settings.is_watching && !look.is_prompt => {
+                look.previous.unwrap_or(outage.began).max(outage.began)
+            }
+            _ => return,
+        };
+        if from < watching_since && look.model.knows(Kind::Node) {
+            let is_full = outage.unwatched.len() >= MOST_UNWATCHED_PERIODS;
+            match outage.unwatched.last_mut().filter(|last| is_full || last.to >= Some(from)) {
+                Some(last) => last.to = Some(watching_since),
+                None => outage.unwatched.push(Period { from: Some(from), to: Some(watching_since) }),
+            }
+        }
+    }
+
+    /// Returns its node if anything changed.
+    fn store(&mut self, mut outage: Outage) -> Option<Str> {
+        outage.restored_from = None;
+        let (node, known) = (outage.node.clone(), self.by_node.entry(outage.node.clone()).or_default());
+        match known.iter_mut().find(|own| own.began == outage.began) {
+            Some(own) if **own == outage => return None,
+            Some(own) => *own = outage.into(),
+            None => known.push(outage.into()),
+        }
+        Some(node)
+    }
+
+    fn forget_old(&mut self, now: Time) {
+        self.by_node.retain(|_, known| {
+            known.retain(|outage| outage.closed.is_none_or(|at| now.since(at) < KEPT_SECONDS));
+            known.drain(..known.len().saturating_sub(KEPT_FOR_EACH_NODE));
+            !known.is_empty()
+        });
+    }
+}
+
+fn waiting_replacements(outage: &Outage) -> impl Iterator<Item = (Str, Str)> {
+    let replacements = outage.pods.iter().filter_map(|pod| pod.replacement.as_ref());
+    replacements.filter(|it| it.node.is_empty()).map(|it| (it.uid.clone(), outage.node.clone()))
+}

@@ -1,0 +1,324 @@
+//! The facts of one outage. They hold times and never ages, so that they change only when something has happened.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, DelayReason, OutageState, Planned, PodState, Succession};
+use holdup_model::{Condition, Key, List, NO_EXECUTE, ObjectRef, Str, Taint, Time, Toleration, taint_key};
+
+use crate::Text;
+
+/// Times are kept to the second, by several clocks, so two that are this close can be in either order.
+pub(super) const JITTER_SECONDS: i64 = 2;
+/// A node that goes down `FLAPS` times within this long is flapping.
+pub(super) const FLAP_SECONDS: i64 = 1800;
+const FLAPS: usize = 3;
+/// How long joining, rebooting after a drain, or being removed may take before it is worth a warning.
+pub(super) const ROUTINE_SECONDS: i64 = 900;
+/// The taint by which a cloud provider says that the machine is off.
+pub(super) const SHUT_DOWN: &str = "node.cloudprovider.kubernetes.io/shutdown";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outage {
+    pub node: Str,
+    pub(crate) node_uid: Str,
+    /// With the node's name, this identifies the outage.
+    pub began: Time,
+    pub state: OutageState,
+    /// The latest first.
+    pub(super) causes: Vec<Cause>,
+    pub(super) heartbeat: Heartbeat,
+    pub(super) grace_seconds: Option<i64>,
+    pub(crate) detected: Option<Time>,
+    pub(super) tainted: Option<Time>,
+    /// Whether `tainted` was worked back from the evictions.
+    pub(super) is_taint_inferred: bool,
+    /// Whether the node had its `NoExecute` taint at the last look while it was down.
+    pub(super) is_tainted: bool,
+    pub(super) taint_expected_by: Option<Time>,
+    pub(super) timers_restarted: Option<Time>,
+    pub(super) out_of_service: Option<Time>,
+    pub(super) rebooted: Option<Time>,
+    /// When the node returned or was deleted, if that is known.
+    pub(super) ended: Option<Time>,
+    /// A time by which it had, by the engine's clock.
+    pub ended_by: Option<Time>,
+    /// When the record became final.
+    pub closed: Option<Time>,
+    pub(super) planned: Option<Planned>,
+    /// Planned, and no longer than that usually takes.
+    pub(crate) is_routine: bool,
+    pub(super) conditions: Vec<Condition>,
+    pub(super) taints: Vec<Taint>,
+    /// Those of the node. Each pod has its own.
+    pub(super) delays: Vec<Delay>,
+    pub(crate) together: Option<Arc<Together>>,
+    pub(super) earlier: Vec<Period>,
+    pub(super) left_on_node: Vec<Text>,
+    pub(super) unwatched: Vec<Period>,
+    /// Until the first look after it was read back: when it was last watched.
+    pub(super) restored_from: Option<Time>,
+    /// The first to be evicted first.
+    pub pods: Vec<PodRecord>,
+    pub(super) omitted_pods: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Heartbeat {
+    Unread,
+    At(Time),
+    /// The Lease was renewed after the detection, so it no longer shows the last heartbeat before it.
+    Overwritten,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Period {
+    pub from: Option<Time>,
+    pub to: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Delay {
+    pub reason: DelayReason,
+    pub basis: Basis,
+    pub detail: Text,
+}
+
+/// Nodes that went down at the same time.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Together {
+    pub count: usize,
+    pub first_nodes: Vec<Str>,
+    /// The first that is still down. The others' findings point to its own.
+    pub lead: Option<Str>,
+    pub shared: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PodRecord {
+    pub key: Key,
+    pub uid: Str,
+    pub(super) owner: Option<ObjectRef>,
+    pub state: PodState,
+    pub(super) succession: Succession,
+    /// Whether its workload is at full strength, finished or gone, although nothing replaced it.
+    pub(super) is_unwanted: bool,
+    pub(super) is_stateful: bool,
+    pub(super) tolerations: List<Toleration>,
+    pub(super) wait_seconds: Option<i64>,
+    /// When it came to the node.
+    pub(super) placed: Option<Time>,
+    pub(super) due: Option<Time>,
+    pub(super) evicted: Option<Time>,
+    pub(super) deletion_requested: Option<Time>,
+    pub(super) gone: Option<Time>,
+    /// Whether `gone` was taken from the creation of a pod of the same name.
+    pub(super) is_gone_inferred: bool,
+    pub(super) stopping: Option<Time>,
+    pub(super) stopped: Option<Time>,
+    /// Its volumes that only one node can have.
+    pub(super) volumes: List<Str>,
+    pub(super) is_volume_attached: bool,
+    pub(super) forecast: Option<Arc<Forecast>>,
+    pub(super) replacement: Option<Replacement>,
+    pub(super) delays: Vec<DelayReason>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Forecast {
+    pub fits: Option<bool>,
+    pub detail: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Replacement {
+    pub name: Str,
+    pub uid: Str,
+    pub node: Str,
+    pub created: Option<Time>,
+    pub scheduled: Option<Time>,
+    pub started: Option<Time>,
+    pub ready: Option<Time>,
+    pub pairing: Basis,
+    pub is_interchangeable: bool,
+}
+
+/// Whether the node controller evicts by this taint.
+pub(super) fn is_eviction_taint(taint: &Taint) -> bool {
+    taint.effect == NO_EXECUTE && (taint.key == taint_key::UNREACHABLE || taint.key == taint_key::NOT_READY)
+}
+
+impl Outage {
+    pub(super) fn new(node: &Str, began: Time) -> Self {
+        Self {
+            node: node.clone(),
+            node_uid: Str::default(),
+            began,
+            state: OutageState::Down,
+            causes: Vec::new(),
+            heartbeat: Heartbeat::Unread,
+            grace_seconds: None,
+            detected: None,
+            tainted: None,
+            is_taint_inferred: false,
+            is_tainted: false,
+            taint_expected_by: None,
+            timers_restarted: None,
+            out_of_service: None,
+            rebooted: None,
+            ended: None,
+            ended_by: None,
+            closed: None,
+            planned: None,
+            is_routine: false,
+            conditions: Vec::new(),
+            taints: Vec::new(),
+            delays: Vec::new(),
+            together: None,
+            earlier: Vec::new(),
+            left_on_node: Vec::new(),
+            unwatched: Vec::new(),
+            restored_from: None,
+            pods: Vec::new(),
+            omitted_pods: 0,
+        }
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.state == OutageState::Down
+    }
+
+    pub(crate) fn is_silent(&self) -> bool {
+        self.causes.first() == Some(&Cause::Unreachable)
+    }
+
+    /// A node that went from NotReady to unreachable had been detected before its last heartbeat.
+    pub(super) fn began_in_silence(&self) -> bool {
+        self.conditions.first().map_or(self.is_silent(), |first| !first.is_false())
+    }
+
+    pub(super) fn last_heartbeat(&self) -> Option<Time> {
+        if let Heartbeat::At(at) = self.heartbeat { Some(at) } else { None }
+    }
+
+    pub(crate) fn lacks_lease(&self) -> bool {
+        self.is_down() && self.heartbeat == Heartbeat::Unread && self.began_in_silence() && !self.is_routine
+    }
+
+    /// How often the node has gone down of late, this time included.
+    pub(super) fn recent_downs(&self) -> usize {
+        let is_recent = |period: &&Period| period.from.is_none_or(|from| self.began.since(from) <= FLAP_SECONDS);
+        1 + self.earlier.iter().filter(is_recent).count()
+    }
+
+    pub(crate) fn is_flapping(&self) -> bool {
+        self.recent_downs() >= FLAPS
+    }
+
+    pub(crate) fn causes(&self) -> Vec<Cause> {
+        let known: Vec<_> =
+            self.is_flapping().then_some(Cause::Flapping).into_iter().chain(self.causes.clone()).collect();
+        if known.is_empty() { vec![Cause::Unknown] } else { known }
+    }
+
+    /// A node that joins, or is emptied before it goes, leaves nothing worth keeping.
+    pub fn is_worth_recording(&self) -> bool {
+        !self.is_routine || self.workload_pods().next().is_some()
+    }
+
+    /// Whether it is over, and no pod is still on its way out or waiting for a stand-in.
+    pub(crate) fn is_settled(&self) -> bool {
+        let is_pending = |pod: &PodRecord| pod.awaits_recovery() || pod.state == PodState::Terminating;
+        self.closed.is_some() || (!self.is_down() && !self.pods.iter().any(is_pending))
+    }
+
+    /// The pods that could run on another node.
+    pub(crate) fn workload_pods(&self) -> impl Iterator<Item = &PodRecord> + Clone {
+        self.pods.iter().filter(|pod| pod.succession != Succession::TiedToNode)
+    }
+
+    pub fn next_eviction(&self) -> Option<Time> {
+        self.pods.iter().filter(|pod| pod.state == PodState::Due).filter_map(|pod| pod.due).min()
+    }
+
+    pub(super) fn down_seconds(&self) -> Option<i64> {
+        Some(self.ended?.since(self.detected?))
+    }
+
+    /// A reason stays on record when it has passed. Finding one ends any doubt that was recorded.
+    pub(super) fn set_delay(&mut self, reason: DelayReason, basis: Basis, detail: Text) {
+        self.delays.retain(|delay| delay.reason != reason && delay.reason != DelayReason::Unknown);
+        self.delays.push(Delay { reason, basis, detail });
+        self.delays.sort_by_key(|delay| delay.reason);
+    }
+}
+
+impl PodRecord {
+    /// When it was evicted or deleted.
+    pub(super) fn left(&self) -> Option<Time> {
+        self.evicted.or(self.deletion_requested).or(self.gone)
+    }
+
+    pub(crate) fn has_left(&self) -> bool {
+        matches!(self.state, PodState::Terminating | PodState::Gone)
+    }
+
+    pub(super) fn is_replaced(&self) -> bool {
+        self.replacement.as_ref().is_some_and(|replacement| replacement.ready.is_some())
+    }
+
+    /// Whether a controller is known to make another in its place.
+    pub(super) fn expects_replacement(&self) -> bool {
+        self.replacement.is_some() || matches!(self.succession, Succession::AtOnce | Succession::AfterDeletion)
+    }
+
+    /// Whether it has been evicted or lost, and its workload still has no Ready pod for it.
+    pub fn awaits_recovery(&self) -> bool {
+        (self.has_left() || self.state == PodState::Orphaned)
+            && self.expects_replacement()
+            && !self.is_replaced()
+            && !self.is_unwanted
+    }
+
+    /// Whether a workload goes without it while its node is down.
+    pub(crate) fn is_missed(&self) -> bool {
+        match self.state {
+            _ if self.succession == Succession::TiedToNode || self.is_unwanted || self.is_replaced() => false,
+            PodState::Gone => self.expects_replacement(),
+            _ => true,
+        }
+    }
+
+    /// Whether only fencing the node, or its return, lets the pod's work go on elsewhere.
+    pub(crate) fn needs_fencing(&self) -> bool {
+        let is_held = self.is_stateful || self.succession == Succession::AfterDeletion;
+        self.is_volume_attached || (is_held && self.state != PodState::Gone && self.is_missed())
+    }
+
+    pub(crate) fn will_not_fit(&self) -> bool {
+        self.forecast.as_ref().is_some_and(|forecast| forecast.fits == Some(false))
+    }
+
+    pub(crate) fn replacement_key(&self) -> Option<(Key, &Str)> {
+        self.replacement.as_ref().map(|it| (Key::new(&self.key.namespace, &it.name), &it.uid))
+    }
+
+    /// The first sign that its containers were being stopped, or the kubelet's word that they had.
+    pub(super) fn stop(&self) -> Option<Time> {
+        self.stopped.or(self.stopping)
+    }
+
+    pub(super) fn outlived_seconds(&self) -> Option<i64> {
+        Some(self.stop()?.since(self.evicted?))
+    }
+
+    pub(super) fn overlap_seconds(&self) -> Option<i64> {
+        let replacement = self.replacement.as_ref()?;
+        Some(self.stop()?.since(replacement.started.or(replacement.ready)?))
+    }
+
+    pub(super) fn add_delay(&mut self, reason: DelayReason) {
+        if let Err(place) = self.delays.binary_search(&reason) {
+            self.delays.insert(place, reason);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What to do about a lost node. None of it removes a pod whose containers may still run.
+
+use holdup_api::{Cause, OutageState};
+use holdup_model::taint_key::OUT_OF_SERVICE;
+
+use super::is_out_of_service;
+use crate::{Finding, Fix, Outage, PodRecord, engine::Exam, fix::Step, text::count};
+
+pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
+    let node = exam.model.nodes.get(&exam.subject.key);
+    let is_fenced = node.is_some_and(|node| is_out_of_service(node));
+    let outage = finding.outage.as_ref().map(|(outage, _)| &**outage);
+    let mut fixes = Vec::from_iter(outage.and_then(|outage| repair(exam, finding, outage)));
+    fixes.extend(outage.and_then(make_room));
+    let needs_fencing =
+        outage.is_some_and(|it| it.is_down() && it.is_silent() && it.pods.iter().any(PodRecord::needs_fencing));
+    if needs_fencing && !is_fenced {
+        let summary = text!(
+            "For its stateful pods: first confirm that the machine is off, at its power switch or its provider. Only \
+            then mark it out of service, which frees them and their volumes. Remove the taint afterwards."
+        );
+        let taint = Step::on("taint", exam.subject).argument(format!("{OUT_OF_SERVICE}=nodeshutdown:NoExecute"));
+        fixes.push(
+            Fix::advice(summary)
+                .run(taint)
+                .risking("If the machine is still running, two copies can write the same data."),
+        );
+    }
+    if needs_fencing || is_fenced {
+        let summary = text!("Once its pods have moved and the node is repaired, remove the out-of-service taint.");
+        let removal = Fix::advice(summary).run(Step::on("taint", exam.subject).argument(format!("{OUT_OF_SERVICE}-")));
+        fixes.insert(if node.is_some_and(|node| node.is_down()) { fixes.len() } else { 0 }, removal);
+    }
+    fixes
+}
+
+fn repair(exam: &Exam, finding: &Finding, outage: &Outage) -> Option<Fix> {
+    let advice = match outage.state {
+        OutageState::Deleted if outage.is_routine || outage.is_settled() => return None,
+        OutageState::Deleted => {
+            return Some(Fix::advice(text!(
+                "Confirm that the machine is off: its pods are replaced whether or not it is."
+            )));
+        }
+        _ if finding.has(Cause::Flapping) => text!(
+            "Find why it keeps dropping out: its kubelet's log, its network and its load. Drain it while it is Ready, \
+            as its pods may never be evicted."
+        ),
+        OutageState::Down if outage.is_silent() && outage.together.is_some() => text!(
+            "Check what these nodes share: their zone, network or power, and their way to the control plane. A \
+            node's return cancels every eviction that is not yet due."
+        ),
+        OutageState::Down if outage.is_silent() => {
+            text!(
+                "Check the machine, its network and its kubelet. Its return cancels every eviction that is not yet due."
+            )
+        }
+        OutageState::Down => text!("Repair what the kubelet reports; its log on the machine has the details."),
+        _ => return None,
+    };
+    Some(Fix::advice(advice).run(Step::on("describe", exam.subject)))
+}
+
+fn make_room(outage: &Outage) -> Option<Fix> {
+    let misfits = outage.pods.iter().filter(|pod| pod.will_not_fit()).count();
+    let before = outage.next_eviction().map(|at| text!(" The next eviction is at {}.", at));
+    (misfits > 0).then(|| {
+        Fix::advice(text!(
+            "Add a node like this one: as things stand, {} will find no place.{}",
+            count(misfits, "replacement"),
+            before
+        ))
+    })
+}
