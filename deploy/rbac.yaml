@@ -17,6 +17,15 @@ rules:
   - limitranges
   - resourcequotas
   - serviceaccounts
+  - services
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
   verbs:
   - list
   - watch
@@ -27,6 +36,7 @@ rules:
   - replicasets
   - statefulsets
   - daemonsets
+  - controllerrevisions
   verbs:
   - list
   - watch

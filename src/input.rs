@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use holdup_api::{Gap, NodeIncident};
 use holdup_diagnosis::{Kubectl, Outage, Want, count};
-use holdup_model::{Coverage, Kind, Model, Time};
+use holdup_model::{Coverage, Kind, LogSource, Model, Time, Update};
 use holdup_source::{Cluster, ConnectError, Files, RequestError, Updates};
 use tokio::{runtime::Runtime, sync::mpsc};
 
@@ -117,6 +117,15 @@ impl Input {
         let read = fill(&mut self.model, async |updates| cluster.read(Kind::PodMetrics, updates).await);
         runtime.block_on(read).map_err(|why| ConnectError::failed(&cluster.server, why))?;
         Ok(needs_leases || self.model.knows(Kind::PodMetrics))
+    }
+
+    /// Returns whether any was read.
+    pub fn read_logs(&mut self, sources: &[LogSource]) -> bool {
+        let Some((runtime, cluster)) = &self.live else { return false };
+        for source in sources {
+            self.model.apply(Update::Log(runtime.block_on(cluster.read_log(source))));
+        }
+        !sources.is_empty()
     }
 }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod command;
 mod error;
 mod input;
+mod logs;
 mod render;
 mod target;
 

@@ -3,7 +3,8 @@
 use clap::Args;
 use holdup_api::{Report, Settling, Severity};
 use holdup_diagnosis::{
-    Answer, Audience, Detail, History, Outage, OutageSettings, Outcome, Settings, View, api_subject, api_time, diagnose,
+    Answer, Audience, Detail, History, Outage, OutageSettings, Outcome, Settings, View, Want, api_subject, api_time,
+    diagnose,
 };
 
 use super::controller_flags::ControllerFlags;
@@ -11,6 +12,7 @@ use crate::{
     Error, Verdict,
     arguments::Common,
     input::Input,
+    logs,
     render::{self, Scope},
     target::Target,
 };
@@ -28,6 +30,9 @@ pub struct Options {
     fail_on: Option<Severity>,
     #[command(flatten)]
     controller: ControllerFlags,
+    /// For one object, do not read or show its failed containers' logs and termination messages
+    #[arg(long)]
+    no_logs: bool,
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
@@ -48,10 +53,13 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     let mut outcome = look(&input, &view, &settings, &[]);
     // The operator has seen what a single look cannot, such as a timer that began under another taint.
     let recorded = if outcome.outages.is_empty() { Vec::new() } else { input.outages().0 };
-    if input.fulfil(&outcome.wants)? || !recorded.is_empty() {
+    let shows_logs = view.focus.is_some() && !options.no_logs;
+    let sources: Vec<_> = outcome.wants.iter().filter_map(Want::log).filter(|_| shows_logs).cloned().collect();
+    if input.fulfil(&outcome.wants)? | input.read_logs(&sources) || !recorded.is_empty() {
         outcome = look(&input, &view, &settings, &recorded);
     }
-    let report = report(&input, &outcome.answers.into_values().next().unwrap_or_default());
+    let mut report = report(&input, &outcome.answers.into_values().next().unwrap_or_default());
+    report.logs = sources.iter().filter_map(|source| logs::excerpt(&input.model, source)).collect();
     let scope = Scope::of(&input, &view);
     render::print(common.output, &report, |page| render::report(page, &report, &scope))?;
     let has_failed = options.fail_on.is_some_and(|bar| report.findings.iter().any(|finding| finding.severity >= bar));

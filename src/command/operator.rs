@@ -22,6 +22,9 @@ pub struct Options {
     /// Copy this label of a workload, or else of its namespace, to its findings' metrics as "team"
     #[arg(long, value_name = "KEY", value_parser = label_key)]
     team_label: Option<String>,
+    /// Read the end of a failed run's log to tell its cause. Nothing of a log is published. Needs get on pods/log
+    #[arg(long)]
+    read_logs: bool,
     /// Renew an Event after this many seconds. Keep it below the API server's --event-ttl
     #[arg(long, value_name = "SECONDS", default_value_t = 2700, value_parser = clap::value_parser!(u64).range(1..))]
     event_renewal: u64,
@@ -68,6 +71,7 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
         lease: options.lease.clone(),
         write_rate: options.write_rate,
         team_label: options.team_label.clone(),
+        read_logs: options.read_logs,
     };
     let runtime = input::runtime()?;
     let mut signal = Ok(());

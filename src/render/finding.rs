@@ -1,7 +1,7 @@
 //! One finding.
 
 use anstyle::{AnsiColor, Style};
-use holdup_api::{Evidence, Finding, Fix, Report, Scheduling, Severity, Subject, Timeline};
+use holdup_api::{ContainerLog, Evidence, Finding, Fix, Report, Scheduling, Severity, Subject, Symptom, Timeline};
 use holdup_diagnosis::{count, duration};
 
 use super::{
@@ -9,6 +9,7 @@ use super::{
     page::{bold, loud, styled},
 };
 
+const EFFECT_ROWS: usize = 6;
 const TIMELINE_ROWS: usize = 40;
 
 /// "shop/deployment/web".
@@ -24,10 +25,21 @@ pub fn arguments(subject: &Subject) -> String {
     format!("holdup {namespace}{}", word(&format!("{}/{}", subject.kind.to_lowercase(), subject.name)))
 }
 
-pub fn in_brief(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
+pub fn in_brief(page: &mut Page, finding: &Finding, effects: &[&Finding], report: &Report, scope: &Scope) {
     opening(page, finding, report, scope);
     if let Some(fix) = finding.fixes.first() {
         self::fix(page, "Fix: ", fix, true);
+    }
+    self::effects(page, finding, effects, report, scope);
+}
+
+pub fn effects(page: &mut Page, root: &Finding, effects: &[&Finding], report: &Report, scope: &Scope) {
+    for effect in effects.iter().take(EFFECT_ROWS) {
+        let link = if is_peer(effect, root) { "Same cause" } else { "Leads to" };
+        page.line(format!("{link}: {}", title(effect, report, scope)));
+    }
+    if let more @ 1.. = effects.len().saturating_sub(EFFECT_ROWS) {
+        page.line(format!("and {more} more"));
     }
 }
 
@@ -40,18 +52,60 @@ pub fn in_depth(page: &mut Page, finding: &Finding, report: &Report, scope: &Sco
         evictions(page, timeline);
     }
     evidence(page, &finding.evidence);
+    let is_own = |log: &&ContainerLog| {
+        finding.subject.namespace.as_ref() == Some(&log.namespace) && finding.pods.contains(&log.pod)
+    };
+    if matches!(finding.symptom, Symptom::CrashLoop | Symptom::PodFailed) {
+        report.logs.iter().filter(is_own).for_each(|log| last_words(page, log));
+    }
     fixes(page, &finding.fixes);
 }
 
+fn last_words(page: &mut Page, log: &ContainerLog) {
+    let whose = format!("{} in {}", log.container, log.pod);
+    // The bar keeps a program's output from passing for Holdup's.
+    let mut quote = |heading: String, lines: &[String]| {
+        page.heading(&heading);
+        lines.iter().for_each(|line| page.line(format!("  | {line}")));
+    };
+    if !log.termination_message.is_empty()
+        && log.lines.as_ref().is_none_or(|it| !it.ends_with(&log.termination_message))
+    {
+        quote(format!("Termination message of {whose}"), &log.termination_message);
+    }
+    match (&log.lines, &log.unread) {
+        (Some(lines), _) if lines.is_empty() => quote(format!("The failed run of {whose} wrote no log"), lines),
+        (Some(lines), _) => quote(format!("End of the failed run's log, from {whose}"), lines),
+        (None, Some(why)) => quote(format!("The log of {whose} was not read: {why}"), &[]),
+        (None, None) => {}
+    }
+}
+
+/// Whether the root only leads findings that share a cause with it, such as a registry.
+fn is_peer(effect: &Finding, root: &Finding) -> bool {
+    effect.symptom == root.symptom && effect.causes.first() == root.causes.first()
+}
+
 fn opening(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
+    page.line(title(finding, report, scope));
+    page.paragraph(&finding.summary);
+    for root in report.findings.iter().filter(|other| finding.caused_by.contains(&other.id)).take(3) {
+        let link = if is_peer(finding, root) { "Same cause as: " } else { "Follows from: " };
+        page.hanging(link, &format!("{} {}", path(&root.subject), root.symptom));
+    }
+}
+
+fn title(finding: &Finding, report: &Report, scope: &Scope) -> String {
     let colour = match finding.severity {
         Severity::Critical => AnsiColor::Red,
         Severity::Warning => AnsiColor::Yellow,
         _ => AnsiColor::Blue,
     };
+    let is_of_former_pods =
+        matches!(finding.symptom, Symptom::PodFailed | Symptom::Displaced | Symptom::StuckTerminating);
     let pods = match scope.pod_total(&finding.subject) {
         _ if finding.pod_count == 0 || finding.subject.kind == "Pod" => String::new(),
-        Some(total) if total >= finding.pod_count as usize => {
+        Some(total) if total >= finding.pod_count as usize && !is_of_former_pods => {
             format!(", {} of {}", finding.pod_count, count(total, "pod"))
         }
         _ => format!(", {}", count(finding.pod_count, "pod")),
@@ -62,11 +116,7 @@ fn opening(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
         .map(|seconds| format!(", {}", duration(if seconds > 600 { seconds / 60 * 60 } else { seconds })))
         .unwrap_or_default();
     let severity = loud(colour, finding.severity);
-    page.line(format!("{severity}  {}  {}{pods}{age}", bold(path(&finding.subject)), finding.symptom));
-    page.paragraph(&finding.summary);
-    for root in report.findings.iter().filter(|other| finding.caused_by.contains(&other.id)).take(3) {
-        page.hanging("Follows from: ", &format!("{} {}", path(&root.subject), root.symptom));
-    }
+    format!("{severity}  {}  {}{pods}{age}", bold(path(&finding.subject)), finding.symptom)
 }
 
 pub fn nodes(page: &mut Page, scheduling: &Scheduling) {

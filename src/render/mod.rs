@@ -7,6 +7,7 @@ mod markdown;
 mod page;
 mod placement;
 mod report;
+mod roots;
 mod timeline;
 
 use std::io::{self, Write};

@@ -6,7 +6,10 @@ use holdup_api::{Gap, Report, Severity, Subject};
 use holdup_diagnosis::{View, api_subject, count, printable};
 use holdup_model::{Kind, ObjectRef};
 
-use super::{Page, finding};
+use super::{
+    Page, finding,
+    roots::{self, Tree},
+};
 use crate::input::Input;
 
 /// What was looked at, to put a report in context.
@@ -52,15 +55,27 @@ impl Scope {
 }
 
 pub fn report(page: &mut Page, report: &Report, scope: &Scope) {
-    for entry in &report.findings {
+    let trees = roots::trees(&report.findings);
+    for Tree { root, effects } in &trees {
         page.gap();
-        match scope.focus {
-            Some(_) => finding::in_depth(page, entry, report, scope),
-            None => finding::in_brief(page, entry, report, scope),
+        if scope.focus.is_none() {
+            finding::in_brief(page, root, effects, report, scope);
+            continue;
+        }
+        finding::in_depth(page, root, report, scope);
+        // What follows from a node's own trouble can be every workload on it.
+        if scope.focus.as_ref().is_some_and(|focus| focus.is(Kind::Node) && api_subject(focus) == root.subject) {
+            page.gap();
+            finding::effects(page, root, effects, report, scope);
+            continue;
+        }
+        for effect in effects {
+            page.gap();
+            finding::in_depth(page, effect, report, scope);
         }
     }
     page.gap();
-    match report.findings.first() {
+    match trees.first().map(|tree| tree.root) {
         None if report.settling.is_empty() => nothing_found(page, report, scope),
         Some(worst) if scope.focus.is_none() => {
             let of = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();

@@ -191,7 +191,7 @@ fn a_new_pod_may_take_a_while_to_pass_its_readiness_probe() {
         let conditions = [("PodScheduled", "True"), ("Ready", "False")]
             .map(|(kind, status)| json!({"type": kind, "status": status, "lastTransitionTime": ago(seconds)}));
         world.edit("Pod", "web-1", json!({"status": {"conditions": conditions}}));
-        world.findings().len()
+        world.findings().iter().filter(|it| it.0["symptom"] == "BudgetBlocked").count()
     };
     assert_eq!([warming(100, false), warming(400, true), warming(400, false), warming(700, true)], [0, 0, 1, 1]);
 }

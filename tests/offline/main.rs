@@ -4,8 +4,8 @@
 
 mod bad_input;
 mod budgets;
-mod crash_loops;
 mod drains;
+mod failing;
 mod fit;
 mod manual;
 mod nodes;

@@ -2,29 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use holdup_diagnosis::{Audience, Detail, History, Kubectl, Settings, View, diagnose};
-use holdup_model::{Coverage, Kind, Model, Update, decode};
+use holdup_diagnosis::{Audience, Detail, History, Kubectl, Settings, View, Want, diagnose};
+use holdup_model::{Coverage, Kind, LogSource, Model, Update, decode};
 use serde_json::{Value, json};
 
 use crate::world::{PENDING, World, ago, asking, now};
 
 /// Follows a world as the operator follows a cluster.
 #[derive(Default)]
-struct Follower {
+pub struct Follower {
     model: Model,
     history: History,
     known: BTreeMap<(Kind, String), Value>,
     endings: Vec<String>,
+    pub logs_wanted: Vec<LogSource>,
 }
 
 impl Follower {
-    fn apply(&mut self, update: Update) {
+    pub fn apply(&mut self, update: Update) {
         let affected = self.model.apply(update);
         self.history.mark(affected);
     }
 
-    /// The findings as the status would have them, `seconds` after the world's present.
-    fn look(&mut self, world: &World, seconds: i64, patience: i64) -> Vec<Value> {
+    /// Starts from a stored status.
+    pub fn restore(&mut self, world: &World, stored: &[Value]) {
+        self.follow(world);
+        self.history.restore(&self.model, "", &serde_json::from_value::<Vec<_>>(json!(stored)).unwrap(), now());
+    }
+
+    pub fn follow(&mut self, world: &World) {
         let identified = |object: &Value| {
             Some((
                 (Kind::identify("", object["kind"].as_str()?)?, object["metadata"]["name"].to_string()),
@@ -42,9 +48,15 @@ impl Follower {
         if known.is_empty() {
             Kind::ALL.iter().for_each(|kind| self.apply(Update::ListEnded(*kind)));
         }
+    }
+
+    /// The findings as the status would have them, `seconds` after the world's present.
+    pub fn look(&mut self, world: &World, seconds: i64, patience: i64) -> Vec<Value> {
+        self.follow(world);
         let view = View { patience_seconds: patience, ..View::default() };
         let settings = Settings { views: [(String::new(), view)].into(), fix_budget: 100, outages: Default::default() };
         let outcome = diagnose(&self.model, &mut self.history, &settings, now().plus(seconds));
+        self.logs_wanted = outcome.wants.iter().filter_map(Want::log).cloned().collect();
         self.endings = outcome
             .resolutions
             .values()

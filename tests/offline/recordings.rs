@@ -23,15 +23,13 @@ fn findings(name: &str) -> Vec<Value> {
     serde_json::from_str::<Value>(&output(name, &["-o", "json"])).unwrap()["findings"].as_array().unwrap().clone()
 }
 
-/// Returns the namespaces whose symptom Holdup does not look for. Those must at least get no wrong answer.
-fn check(name: &str) -> Vec<String> {
-    let (findings, mut beyond) = (findings(name), Vec::new());
+fn check(name: &str) {
+    let findings = findings(name);
     for (namespace, wanted) in expected(name)["namespaces"].as_object().unwrap() {
         let here: Vec<_> =
             findings.iter().filter(|it| it["subject"]["namespace"] == *namespace && it["severity"] != "info").collect();
-        if !holdup_diagnosis::symptoms().any(|symptom| wanted["symptom"] == symptom.as_str()) {
+        if wanted["quiet"] == true {
             assert!(here.is_empty(), "{name}, {namespace}: {here:#?}");
-            beyond.extend(wanted["symptom"].as_str().map(str::to_owned));
             continue;
         }
         let matching: Vec<_> = here.iter().filter(|it| it["symptom"] == wanted["symptom"]).collect();
@@ -47,9 +45,6 @@ fn check(name: &str) -> Vec<String> {
             );
         }
     }
-    beyond.sort();
-    beyond.dedup();
-    beyond
 }
 
 #[test]
@@ -61,8 +56,9 @@ fn pending_pods_and_budgets_get_their_answers_with_a_verified_fix() {
         .collect();
     assert_eq!(names.len(), 9);
     for name in names {
-        assert_eq!(check(&name), [""; 0]);
-        for finding in findings(&name) {
+        check(&name);
+        // Why a program is not ready cannot be simulated.
+        for finding in findings(&name).into_iter().filter(|it| it["symptom"] != "Unready") {
             assert!(
                 finding["fixes"].as_array().unwrap().iter().any(|fix| fix["verified"] == true),
                 "{name}: {finding:#}"
@@ -73,10 +69,8 @@ fn pending_pods_and_budgets_get_their_answers_with_a_verified_fix() {
 
 #[test]
 fn failing_pods_get_their_answers() {
-    assert_eq!(
-        check("pod-failures"),
-        ["CreateRejected", "Displaced", "ImagePull", "PodFailed", "StartBlocked", "Unready"]
-    );
+    check("pod-failures");
+    assert!(findings("pod-failures").iter().all(|finding| finding["fixes"][0]["summary"].is_string()));
 }
 
 #[test]

@@ -26,6 +26,9 @@ pub struct Report {
     /// How many findings an ignore annotation hides.
     #[serde(default, skip_serializing_if = "crate::is_zero")]
     pub ignored: u32,
+    /// When one object was asked about: the last words of its failed containers. They can hold secrets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<ContainerLog>,
     /// From `holdup drain`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drain: Option<Drain>,
@@ -51,12 +54,35 @@ impl Report {
             findings: Vec::new(),
             settling: Vec::new(),
             ignored: 0,
+            logs: Vec::new(),
             drain: None,
             fit: None,
             placements: None,
             toleration: None,
         }
     }
+}
+
+/// What one container wrote at the end of a failed run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ContainerLog {
+    /// The pod's namespace.
+    pub namespace: String,
+    /// The pod's name.
+    pub pod: String,
+    /// The container's name.
+    pub container: String,
+    /// The lines of its termination message.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub termination_message: Vec<String>,
+    /// The last lines of its log, if that was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<String>>,
+    /// Why the log could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unread: Option<String>,
 }
 
 /// A trouble that becomes a finding if it lasts.

@@ -23,6 +23,7 @@ pub struct Finding {
     pub evidence: Vec<(Basis, Text)>,
     /// The ids of findings that would explain this one. Those that do not exist are dropped when it is reported.
     pub caused_by: Vec<String>,
+    pub shared: Option<SharedCause>,
     /// Kinds that were needed, and not read.
     pub unread: Vec<Kind>,
     /// For a budget: how many nodes could not be drained because of it.
@@ -30,6 +31,28 @@ pub struct Finding {
     pub scheduling: Option<Scheduling>,
     /// For a node: its outage, and when that was looked at.
     pub outage: Option<(Arc<Outage>, Time)>,
+}
+
+/// A cause that can hit many workloads and has no finding of its own, such as a registry.
+#[derive(Clone, Debug)]
+pub struct SharedCause {
+    /// Findings with the same key have the same cause.
+    pub key: String,
+    /// How many findings it takes to rule out chance.
+    pub least: usize,
+    /// Follows "3 other workloads are".
+    pub plight: Text,
+}
+
+impl SharedCause {
+    pub(crate) fn new(key: String, plight: Text) -> Self {
+        Self { key, least: 2, plight }
+    }
+
+    pub(crate) fn of_node(name: &Str, symptom: Symptom, cause: Cause) -> Self {
+        let plight = text!("failing the same way on node {}", crate::text::node(name));
+        Self::new(format!("node {name} {symptom} {cause}"), plight)
+    }
 }
 
 /// How long a trouble must last before it is reported.
@@ -59,6 +82,7 @@ impl Finding {
             pod_summaries: BTreeMap::new(),
             evidence: Vec::new(),
             caused_by: Vec::new(),
+            shared: None,
             unread: Vec::new(),
             held_nodes: 0,
             scheduling: None,

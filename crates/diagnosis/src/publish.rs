@@ -87,7 +87,7 @@ impl Reported {
         let name = |key: &Key| printable(&if home.is_empty() { key.to_string() } else { key.name.to_string() });
         public.pods = finding.pods.iter().take(detail.pods).map(|pod| name(&pod.meta.key)).collect();
         public.since = Some(api_time(self.since));
-        public.summary = finding.summary.render(audience, home);
+        public.summary = finding.summary.render(audience, home) + &self.addendum.render(audience, home);
         public.evidence = api_evidence(finding.evidence.iter().chain(&self.remarks), audience, home);
         public.fixes =
             self.fixes.iter().flat_map(|fixes| fixes.iter()).map(|fix| api_fix(fix, audience, home, kubectl)).collect();

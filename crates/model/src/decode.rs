@@ -29,6 +29,10 @@ pub enum Object {
     Lease(Lease),
     PodUsage(PodUsage),
     ServiceAccount(ServiceAccount),
+    Revision(ControllerRevision),
+    Service(Service),
+    MutatingWebhooks(WebhookConfiguration),
+    ValidatingWebhooks(WebhookConfiguration),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -137,15 +141,21 @@ fn read(place: &Place, json: &[u8]) -> Read {
         Kind::ResourceClaim => usual(place, json, Object::ResourceClaim),
         Kind::LimitRange => usual(place, json, Object::LimitRange),
         Kind::ResourceQuota => usual(place, json, Object::Quota),
+        Kind::Service => usual(place, json, |it| Object::Service(without_labels(it))),
+        Kind::ControllerRevision => flat(place, json, |it| Object::Revision(without_labels(it))),
+        Kind::MutatingWebhookConfiguration => flat(place, json, Object::MutatingWebhooks),
+        Kind::ValidatingWebhookConfiguration => flat(place, json, Object::ValidatingWebhooks),
         Kind::StorageClass => flat(place, json, Object::StorageClass),
         Kind::CSIStorageCapacity => flat(place, json, Object::StorageCapacity),
         Kind::PriorityClass => flat(place, json, Object::PriorityClass),
         Kind::RuntimeClass => flat(place, json, Object::RuntimeClass),
-        // The metrics API repeats each pod's labels.
-        Kind::PodMetrics => flat(place, json, |it| {
-            Object::PodUsage(Resource { meta: Meta { labels: Default::default(), ..it.meta }, ..it })
-        }),
+        Kind::PodMetrics => flat(place, json, |it| Object::PodUsage(without_labels(it))),
     }
+}
+
+/// For the numerous kinds whose labels only repeat those of their pods.
+fn without_labels<Spec>(it: Resource<Spec>) -> Resource<Spec> {
+    Resource { meta: Meta { labels: Default::default(), annotations: Default::default(), ..it.meta }, ..it }
 }
 
 #[derive(Default, Deserialize)]

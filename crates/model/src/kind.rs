@@ -57,6 +57,10 @@ kinds! {
     ResourceQuota "v1" "resourcequotas" true,
     ServiceAccount "v1" "serviceaccounts" true,
     Lease "coordination.k8s.io/v1" "leases" true,
+    ControllerRevision "apps/v1" "controllerrevisions" true,
+    Service "v1" "services" true,
+    MutatingWebhookConfiguration "admissionregistration.k8s.io/v1" "mutatingwebhookconfigurations" false,
+    ValidatingWebhookConfiguration "admissionregistration.k8s.io/v1" "validatingwebhookconfigurations" false,
     PodMetrics "metrics.k8s.io/v1beta1" "pods" true,
 }
 

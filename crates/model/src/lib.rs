@@ -12,5 +12,5 @@ mod value;
 pub use decode::{Decoded, Header, Object, Unreadable, decode};
 pub use kind::Kind;
 pub use object::*;
-pub use store::{Affected, Coverage, Host, Model, NodeLoad, Pods, Slot, Table, Update};
+pub use store::{Affected, Coverage, Departure, Host, Model, NodeLoad, Pods, Slot, Table, Update};
 pub use value::*;

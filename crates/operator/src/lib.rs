@@ -10,6 +10,7 @@ mod http;
 mod incidents;
 mod leadership;
 mod leases;
+mod logs;
 mod metrics;
 mod on_demand;
 mod reconcile;
@@ -46,6 +47,8 @@ pub struct Options {
     pub write_rate: NonZeroU32,
     /// The label whose value becomes a finding's `team` in the metrics.
     pub team_label: Option<String>,
+    /// Whether to read a failed run's log where that may decide the cause.
+    pub read_logs: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -118,6 +121,9 @@ async fn operate(
     let (client, watched) = (cluster.client.clone(), cluster.clone());
     tasks.spawn(named("analysis", on_demand::run(cluster.clone(), snapshots.clone(), updates.clone())));
     tasks.spawn(named("Lease reader", leases::run(cluster.clone(), snapshots.clone(), updates.clone())));
+    if options.read_logs {
+        tasks.spawn(named("log reader", logs::run(cluster.clone(), snapshots.clone(), updates.clone())));
+    }
     tasks.spawn(named("watching", async move { watched.follow_all(&updates).await }));
     let reconciler = reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone());
     tasks.spawn(named("reconciler", reconciler));

@@ -71,10 +71,14 @@ fn cost(kind: Kind) -> &'static str {
         Kind::Pod => "No pod was checked.",
         Kind::Node => "Lost nodes are not found, and why a pod is Pending is not worked out.",
         Kind::PodDisruptionBudget => "Budgets that block a drain are not found.",
-        Kind::Event => "Causes that only an Event shows, such as a probe kill, are not proven.",
         Kind::Lease => "The last heartbeat of a lost node is not known.",
+        Kind::Event => "Causes that only an Event shows, such as a probe kill or a failed mount, are not proven.",
         Kind::Namespace => "Namespace labels and annotations are not seen.",
         Kind::HorizontalPodAutoscaler => "Fixes do not allow for autoscalers.",
+        Kind::ControllerRevision => "What changed in a StatefulSet or a DaemonSet is not named.",
+        Kind::Service | Kind::MutatingWebhookConfiguration | Kind::ValidatingWebhookConfiguration => {
+            "A failing webhook is not traced to its own pods."
+        }
         Kind::ResourceClaim => "Claims on devices are not checked.",
         Kind::ServiceAccount | Kind::LimitRange | Kind::ResourceQuota | Kind::PriorityClass | Kind::RuntimeClass => {
             "Fixes are not checked against these."

@@ -3,6 +3,7 @@
 mod gaps;
 mod ignore;
 mod remedies;
+mod roots;
 mod survey;
 mod tracks;
 mod view;
@@ -15,7 +16,7 @@ use std::{
 
 pub use gaps::gaps_for;
 use holdup_api::{self as api, Basis, Gap};
-use holdup_model::{Affected, Model, ObjectRef, Str, Time};
+use holdup_model::{Affected, LogSource, Model, ObjectRef, Str, Time};
 pub use ignore::IgnoreRule;
 pub use survey::Exam;
 pub use view::{SpecError, View};
@@ -38,6 +39,17 @@ pub enum Want {
     Usage,
     /// A node's Lease, which has its last heartbeat.
     Lease(Str),
+    /// The end of a failed run's log.
+    Log(LogSource),
+}
+
+impl Want {
+    pub fn log(&self) -> Option<&LogSource> {
+        match self {
+            Self::Log(source) => Some(source),
+            _ => None,
+        }
+    }
 }
 
 /// What the objects no longer show, and work that need not be done again. It is empty for a first look.
@@ -81,6 +93,8 @@ pub struct Reported {
     /// `None` until they have been worked out.
     pub fixes: Option<Arc<[Fix]>>,
     pub caused_by: Vec<String>,
+    /// Follows the summary of a finding that leads others with the same cause.
+    pub addendum: Text,
     /// Evidence about the report itself, such as why an annotation does not hide it.
     pub remarks: Vec<(Basis, Text)>,
     /// The subject, if it still exists.
@@ -144,18 +158,26 @@ pub fn diagnose(model: &Model, history: &mut History, settings: &Settings, now: 
         let tracks = history.tracks.entry(name.clone()).or_default();
         let (mut answer, resolved) = tracks.review(model, view, &history.survey, &mut wake);
         history.resolutions.extend(resolved);
+        roots::link(&mut answer.findings, &history.survey);
         sort_worst_first(&mut answer.findings);
         answer.gaps = gaps::gaps(model, view, &answer.findings);
         answers.insert(name.clone(), answer);
     }
-    history.remedies.attach(model, &mut answers, settings.fix_budget, &mut wake);
+    history.remedies.attach(model, focus, &mut answers, settings.fix_budget, &mut wake);
 
     let reported = answers.values().flat_map(|answer| &answer.findings).filter(|it| !it.is_held);
     let subjects: BTreeSet<&ObjectRef> = reported.map(|reported| &reported.finding.subject).collect();
     let outages: Vec<_> = history.survey.outages.all().cloned().collect();
     let leases = outages.iter().filter(|it| it.lacks_lease()).map(|it| Want::Lease(it.node.clone()));
+    let mut wants: BTreeSet<_> =
+        subjects.into_iter().flat_map(|subject| history.survey.wants(subject)).cloned().chain(leases).collect();
+    // A log can change the cause, so it is read before the finding is due.
+    for answer in answers.values() {
+        let covered = answer.findings.iter().map(|it| &it.finding).chain(answer.settling.iter().map(|(it, _)| it));
+        wants.extend(covered.flat_map(|it| history.survey.wants(&it.subject)).filter(|it| it.log().is_some()).cloned());
+    }
     Outcome {
-        wants: subjects.into_iter().flat_map(|subject| history.survey.wants(subject)).cloned().chain(leases).collect(),
+        wants,
         outages,
         troubled: history.survey.findings().map(|finding| finding.id.clone()).collect(),
         resolutions: history.resolutions.clone(),
@@ -166,10 +188,6 @@ pub fn diagnose(model: &Model, history: &mut History, settings: &Settings, now: 
 
 /// By severity. Within one, root causes come before what follows from them, then the most pods first.
 fn sort_worst_first(findings: &mut [Reported]) {
-    let ids: BTreeSet<String> = findings.iter().map(|reported| reported.finding.id.clone()).collect();
-    for reported in findings.iter_mut() {
-        reported.caused_by = reported.finding.caused_by.iter().filter(|id| ids.contains(*id)).cloned().collect();
-    }
     findings.sort_by_cached_key(|Reported { finding, caused_by, restored, .. }| {
         let reach = Reverse(restored.as_ref().map_or(api_count(finding.pods.len()), |stored| stored.pod_count));
         (Reverse(finding.severity), !caused_by.is_empty(), reach, finding.subject.key.clone(), finding.id.clone())

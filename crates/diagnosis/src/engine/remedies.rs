@@ -7,7 +7,7 @@ use std::{
 };
 
 use holdup_api::Basis;
-use holdup_model::{Model, Time};
+use holdup_model::{Model, ObjectRef, Time};
 
 use super::{Answer, Exam, Wake};
 use crate::{Audience, Finding, Fix, symptom};
@@ -30,7 +30,14 @@ struct Remedy {
 }
 
 impl Remedies {
-    pub fn attach(&mut self, model: &Model, answers: &mut BTreeMap<String, Answer>, budget: usize, wake: &mut Wake) {
+    pub fn attach(
+        &mut self,
+        model: &Model,
+        focus: Option<&ObjectRef>,
+        answers: &mut BTreeMap<String, Answer>,
+        budget: usize,
+        wake: &mut Wake,
+    ) {
         let reported = || answers.values().flat_map(|answer| &answer.findings);
         let ids: BTreeSet<&String> = reported().map(|reported| &reported.finding.id).collect();
         self.by_id.retain(|id, _| ids.contains(id));
@@ -47,7 +54,7 @@ impl Remedies {
             wake.is_before(wake.now.plus(1));
         }
         for finding in outdated.into_iter().take(budget) {
-            let exam = Exam::of_finding(model, finding, wake.now);
+            let exam = Exam::of_finding(model, finding, focus, wake.now);
             let fixes = symptom::analyzer(finding.symptom).map(|it| (it.fixes)(&exam, finding)).unwrap_or_default();
             let remedy = Remedy { finding: finding.clone(), fixes: fixes.into(), at: wake.now, model_changed: false };
             self.by_id.insert(finding.id.clone(), remedy);

@@ -51,8 +51,13 @@ impl<'a> Exam<'a> {
     }
 
     /// For working out fixes, which must see the trouble as the finding did, even between two crashes.
-    pub(super) fn of_finding(model: &'a Model, finding: &'a Arc<Finding>, now: Time) -> Self {
-        Self { earlier: std::slice::from_ref(finding), ..Self::new(model, &finding.subject, now) }
+    pub(super) fn of_finding(
+        model: &'a Model,
+        finding: &'a Arc<Finding>,
+        focus: Option<&'a ObjectRef>,
+        now: Time,
+    ) -> Self {
+        Self { focus, earlier: std::slice::from_ref(finding), ..Self::new(model, &finding.subject, now) }
     }
 
     /// Whether the moment is still to come. If so, the subject is looked at again then.
@@ -65,6 +70,15 @@ impl<'a> Exam<'a> {
 
     pub fn want(&self, want: Want) {
         self.wants.borrow_mut().insert(want);
+    }
+
+    pub fn count_wants(&self, counts: impl Fn(&Want) -> bool) -> usize {
+        self.wants.borrow().iter().filter(|want| counts(want)).count()
+    }
+
+    /// Whether the user named this subject, or something below it.
+    pub fn is_asked_about(&self) -> bool {
+        self.focus.is_some_and(|focus| focus == self.subject || self.model.subject_above(focus) == *self.subject)
     }
 
     pub fn into_wants(self) -> BTreeSet<Want> {
@@ -139,5 +153,8 @@ fn all_subjects(model: &Model) -> BTreeSet<ObjectRef> {
     // Collecting would first gather one entry for each pod.
     let mut subjects = BTreeSet::new();
     subjects.extend(of_pods.chain(workloads).chain(budgets).chain(nodes));
+    subjects.extend(model.subjects_with_departures().cloned());
+    let displaced = model.events().filter(|event| event.reason == "Preempted" || event.reason == "Evicted");
+    subjects.extend(displaced.map(|event| model.subject_above(&event.about)));
     subjects
 }

@@ -13,7 +13,7 @@ use super::{
     ignore::{self, Verdict},
     survey::Survey,
 };
-use crate::{Finding, Target, finding::Patience, publish::subject_from_api, symptom};
+use crate::{Finding, Target, Text, finding::Patience, publish::subject_from_api, symptom, text::restored};
 
 /// How long a subject that is not yet reported may look well without its count starting again. It bridges the
 /// moment between a pod's deletion and its replacement's failure.
@@ -45,6 +45,8 @@ impl Tracks {
         let finding = Arc::new(Finding {
             causes: stored.causes.clone(),
             severity: stored.severity,
+            summary: restored(&stored.summary),
+            evidence: stored.evidence.iter().map(|it| (it.basis, restored(&it.claim))).collect(),
             // A container that is running again is known to be looping only by having been in the finding.
             pods: stored.pods.iter().filter_map(|pod| model.pods.get(&key(pod)).cloned()).collect(),
             caused_by: stored.caused_by.clone(),
@@ -187,6 +189,7 @@ fn report(finding: &Arc<Finding>, since: Time) -> Reported {
         since,
         fixes: None,
         caused_by: Vec::new(),
+        addendum: Text::default(),
         remarks: Vec::new(),
         target: None,
         is_held: false,

@@ -6,7 +6,7 @@ use holdup_model::{CPU, Kind, MEMORY, Model, Phase, Pod, PodSpec, Workload};
 use serde_json::json;
 
 use super::{
-    Step, belongs_elsewhere,
+    Fix, Step, belongs_elsewhere,
     edit::Edit,
     patch::{Patch, at},
     recreate,
@@ -20,6 +20,8 @@ pub struct Patient<'a> {
     /// The pod in trouble. `None` when the workload has none at present.
     pub lead: Option<&'a Arc<Pod>>,
     pub pods: Vec<&'a Arc<Pod>>,
+    /// Whether pods that have started are stuck too, unless they are Ready.
+    fails_after_starting: bool,
 }
 
 #[derive(Default)]
@@ -30,15 +32,28 @@ pub struct Delivery {
     pub is_in_reach: bool,
 }
 
+impl Delivery {
+    /// For a change that is not simulated.
+    pub fn into_fix(self, summary: Text) -> Fix {
+        self.risks.into_iter().fold(Fix { steps: self.steps, ..Fix::advice(summary) }, Fix::risking)
+    }
+}
+
 impl<'a> Patient<'a> {
     pub fn of_pod(model: &'a Model, pod: &'a Arc<Pod>) -> Self {
         let workload = model.workload_of(pod).map(Arc::as_ref);
         let pods = model.pods_under(&model.family_of(pod));
-        Self { model, workload, lead: Some(pod), pods }
+        Self { model, workload, lead: Some(pod), pods, fails_after_starting: false }
     }
 
     pub fn of_workload(model: &'a Model, workload: &'a Workload) -> Self {
-        Self { model, workload: Some(workload), lead: None, pods: model.pods_under(&workload.to_ref()) }
+        Self {
+            model,
+            workload: Some(workload),
+            lead: None,
+            pods: model.pods_under(&workload.to_ref()),
+            fails_after_starting: false,
+        }
     }
 
     pub fn kind(&self) -> Option<Kind> {
@@ -46,7 +61,11 @@ impl<'a> Patient<'a> {
     }
 
     fn stuck(&self) -> impl Iterator<Item = &'a Arc<Pod>> {
-        self.pods.iter().copied().filter(|pod| pod.is_active() && pod.status.phase == Phase::Pending)
+        let failing = self.lead.filter(|_| self.fails_after_starting);
+        self.pods.iter().copied().filter(move |pod| {
+            let fails_alike = failing.is_some_and(|lead| !pod.status.ready || pod.meta.key == lead.meta.key);
+            pod.is_active() && (pod.status.phase == Phase::Pending || fails_alike)
+        })
     }
 
     /// Whether the pod's RuntimeClass would put back the selector that the edit changes.
@@ -62,6 +81,18 @@ impl<'a> Patient<'a> {
             return None;
         }
         edits.iter().try_for_each(|edit| edit.write(&mut patch))?;
+        self.carry(patch, edits, unavailable)
+    }
+
+    /// The same for a change that the scheduler does not see.
+    pub fn deliver_patch(mut self, change: impl FnOnce(&mut Patch) -> Option<()>) -> Option<Delivery> {
+        self.fails_after_starting = true;
+        let mut patch = self.workload.map(Patch::new).or(self.lead.map(|pod| Patch::of_pod(pod)))?;
+        change(&mut patch)?;
+        self.carry(patch, &[], None)
+    }
+
+    fn carry(&self, patch: Patch, edits: &[&Edit], unavailable: Option<usize>) -> Option<Delivery> {
         let owner = self.workload.map(|it| &it.meta).or(self.lead.map(|pod| &pod.meta))?;
         let mut delivery = Delivery { risks: belongs_elsewhere(owner).into_iter().collect(), ..Delivery::default() };
         if let Some(pod) = self.lead.filter(|pod| pod.is_static()) {
@@ -157,9 +188,9 @@ impl<'a> Patient<'a> {
         let can_resize = self.model.minor_version() >= Some(33)
             && !pod.spec.is_guaranteed()
             && pod.spec.resources == Default::default();
-        if edits.iter().all(|edit| matches!(edit, Edit::Tolerate(_))) {
+        if !edits.is_empty() && edits.iter().all(|edit| matches!(edit, Edit::Tolerate(_))) {
             delivery.steps.push(patch.step());
-        } else if can_resize && edits.iter().all(is_resizable) {
+        } else if can_resize && !edits.is_empty() && edits.iter().all(is_resizable) {
             delivery.steps.push(patch.step().argument("--subresource=resize"));
         } else {
             delivery.steps.push(recreate::pod(pod, patch));

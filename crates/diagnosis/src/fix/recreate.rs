@@ -2,7 +2,7 @@
 //!
 //! The copy must first lose what the cluster wrote into the original and would refuse on a new object.
 
-use holdup_model::{List, ObjectRef, Pod, Selector, Str};
+use holdup_model::{List, NodeWriter, ObjectRef, Pod, Selector, Str};
 use serde_json::json;
 
 use super::{
@@ -27,6 +27,10 @@ pub fn pod(pod: &Pod, patch: &Patch) -> Step {
 fn without_merged_keys(pod: &Pod) -> Patch<'_> {
     const KEYS: &str = "matchLabelKeys";
     let (mut patch, affinity) = (Patch::of_pod(pod), &pod.spec.affinity);
+    // A copy that kept the node which a scheduler chose would be pinned to it.
+    if !pod.node.is_empty() && pod.node_writer == NodeWriter::Nobody {
+        patch.remove(at!["nodeName"]);
+    }
     let field = |is_anti| if is_anti { "podAntiAffinity" } else { "podAffinity" };
     let is_merged = |keys: &List<Str>, selector: &Option<Selector>| {
         selector.iter().flat_map(|it| &it.requirements).any(|rule| keys.contains(&rule.key))

@@ -1,9 +1,10 @@
 //! What a pod's trouble means for its workload.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use holdup_api::Severity;
-use holdup_model::{Model, Pod};
+use holdup_model::{Kind, Model, Phase, Pod, Str, Time};
+use holdup_scheduling::offspring::daemon_node;
 
 use super::crash_loop;
 use crate::engine::Exam;
@@ -39,4 +40,40 @@ pub fn severity(exam: &Exam, troubled: &[Arc<Pod>]) -> Severity {
     served.dedup();
     let is_down = troubled.iter().any(|pod| is_long_running(pod) && !served.contains(&workload(pod)));
     if is_down { Severity::Critical } else { Severity::Warning }
+}
+
+/// The pods of a subject that can stand in for one that has failed or is being deleted.
+pub struct Replacements<'a> {
+    model: &'a Model,
+    count: usize,
+    newest: Option<Time>,
+    nodes: BTreeSet<&'a Str>,
+}
+
+impl<'a> Replacements<'a> {
+    pub fn of(exam: &Exam<'a>) -> Self {
+        let standing = exam.pods.iter().filter(|pod| pod.status.phase != Phase::Failed && !pod.meta.is_terminating());
+        Self {
+            model: exam.model,
+            count: standing.clone().count(),
+            newest: standing.clone().filter_map(|pod| pod.meta.created).max(),
+            nodes: standing.filter_map(|pod| daemon_node(pod)).collect(),
+        }
+    }
+
+    /// Whether the pod's owner has replaced it, or has no need to.
+    pub fn cover(&self, pod: &Pod) -> bool {
+        let controller = pod.meta.owner_ref().and_then(|owner| self.model.workload(&owner));
+        match self.model.workload_of(pod).zip(controller) {
+            _ if pod.meta.owner.is_none() || pod.is_static() => false,
+            Some((_, job)) if job.kind == Kind::Job => {
+                job.status.conditions.iter().any(|it| it.is_true()) || self.newest >= pod.meta.created
+            }
+            Some((set, _)) if set.kind == Kind::DaemonSet => {
+                self.nodes.contains(&pod.node) || self.model.nodes.named(&pod.node).is_none()
+            }
+            Some((workload, _)) => self.count >= workload.replicas(),
+            None => self.newest >= pod.meta.created,
+        }
+    }
 }

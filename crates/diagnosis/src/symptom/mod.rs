@@ -1,11 +1,24 @@
-//! One module for each symptom.
+//! One module for each symptom, beside those that several of them share.
 
+mod backends;
 pub mod budget_blocked;
+pub mod case;
+mod contrast;
 mod crash_loop;
+mod create_rejected;
+mod displaced;
 mod drain_blocked;
+mod ending;
+mod image_pull;
 pub mod impact;
 mod node_down;
+mod node_pressure;
 mod pinned;
+mod pod_failed;
+mod probe;
+mod start_blocked;
+mod stuck_terminating;
+mod unready;
 pub mod unschedulable;
 
 use std::sync::Arc;
@@ -29,10 +42,18 @@ pub struct Analyzer {
 pub const ANALYZERS: &[Analyzer] = &[
     unschedulable::ANALYZER,
     pinned::ANALYZER,
+    create_rejected::ANALYZER,
+    image_pull::ANALYZER,
+    start_blocked::ANALYZER,
     crash_loop::ANALYZER,
+    pod_failed::ANALYZER,
+    unready::ANALYZER,
+    displaced::ANALYZER,
+    stuck_terminating::ANALYZER,
     budget_blocked::ANALYZER,
     drain_blocked::ANALYZER,
     node_down::ANALYZER,
+    node_pressure::ANALYZER,
 ];
 
 pub fn analyzer(symptom: Symptom) -> Option<&'static Analyzer> {

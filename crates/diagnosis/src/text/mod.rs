@@ -1,6 +1,7 @@
 //! Text made of typed parts, so that each audience sees only what it may.
 
 use holdup_model::{ObjectRef, Pod, Str, Time};
+pub use relay::relayed;
 pub use units::{amount, amount_of, duration, quantity};
 pub use wording::{count, joined, list, shortened, verb};
 
@@ -12,6 +13,7 @@ macro_rules! text {
     }};
 }
 
+mod relay;
 mod units;
 mod wording;
 
@@ -39,6 +41,8 @@ enum Part {
     OfNamespace(Str, Text, &'static str),
     /// Can hold secrets, or changes by the minute.
     TerminalOnly(Text),
+    /// Stands in for such a text wherever it is stored.
+    StoredOnly(Text),
 }
 
 pub const fn placeholders(template: &str) -> usize {
@@ -100,7 +104,11 @@ impl Text {
                 Part::OfNodes(_, stand_in) if hide_nodes => line.push_str(stand_in),
                 Part::OfNamespace(namespace, _, stand_in) if is_foreign(namespace) => line.push_str(stand_in),
                 Part::TerminalOnly(_) if audience != Audience::Terminal => {}
-                Part::OfNodes(inner, _) | Part::OfNamespace(_, inner, _) | Part::TerminalOnly(inner) => {
+                Part::StoredOnly(_) if audience == Audience::Terminal => {}
+                Part::OfNodes(inner, _)
+                | Part::OfNamespace(_, inner, _)
+                | Part::TerminalOnly(inner)
+                | Part::StoredOnly(inner) => {
                     inner.write(audience, home, line);
                 }
             }
@@ -146,6 +154,11 @@ pub fn of_namespace(namespace: &Str, detail: impl ToText, stand_in: &'static str
 /// Text that is never stored, because it can hold secrets or would rewrite the status all the time.
 pub fn terminal_only(detail: impl ToText) -> Text {
     Text(vec![Part::TerminalOnly(detail.to_text())])
+}
+
+/// Text that was read back from a status. It may name any namespace's objects, so no Event repeats it.
+pub fn restored(words: &str) -> Text {
+    of_namespace(&"*".into(), words, "Its cause is the same as before, and the ClusterDiagnosis has it.")
 }
 
 /// Another program's words, cut to a readable length.

@@ -1,14 +1,19 @@
 use std::sync::Arc;
 
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 
-use crate::{List, ResourceList, Str, value::or_default};
+use crate::{Digest, List, ResourceList, Str, value::or_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
     pub name: Str,
     pub image: Str,
+    pub command: Digest,
+    pub args: Digest,
+    pub env: Digest,
+    pub env_from: Digest,
+    pub security_context: Digest,
     #[serde(deserialize_with = "or_default")]
     pub resources: Resources,
     pub ports: List<Port>,
@@ -37,7 +42,7 @@ pub struct Resources {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Lifecycle {
-    pub post_start: Option<crate::Unread>,
+    pub post_start: Option<Digest>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -71,6 +76,8 @@ impl Port {
 #[serde(from = "WireProbe")]
 pub struct Probe {
     pub target: ProbeTarget,
+    /// Its command or headers.
+    pub details: Digest,
     pub initial_delay: i64,
     pub period: i64,
     pub timeout: i64,
@@ -101,7 +108,7 @@ struct WireProbe {
     http_get: Option<WireEndpoint>,
     tcp_socket: Option<WireEndpoint>,
     grpc: Option<WireEndpoint>,
-    exec: Option<IgnoredAny>,
+    exec: Option<Digest>,
     initial_delay_seconds: Option<i32>,
     period_seconds: Option<i32>,
     timeout_seconds: Option<i32>,
@@ -114,10 +121,13 @@ struct WireProbe {
 struct WireEndpoint {
     path: Str,
     port: Str,
+    #[serde(rename = "httpHeaders")]
+    headers: Digest,
 }
 
 impl From<WireProbe> for Probe {
     fn from(wire: WireProbe) -> Self {
+        let details = wire.exec.or(wire.http_get.as_ref().map(|http| http.headers)).unwrap_or_default();
         let target = if let Some(http) = wire.http_get {
             let path = http.path.split(['?', '#']).next().filter(|path| !path.is_empty()).unwrap_or("/");
             ProbeTarget::Http { path: path.into(), port: http.port }
@@ -131,6 +141,7 @@ impl From<WireProbe> for Probe {
         let or = |value: Option<i32>, default| value.filter(|value| *value > 0).map_or(default, i64::from);
         Self {
             target,
+            details,
             initial_delay: or(wire.initial_delay_seconds, 0),
             period: or(wire.period_seconds, 10),
             timeout: or(wire.timeout_seconds, 1),

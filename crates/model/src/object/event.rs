@@ -18,8 +18,6 @@ const EVIDENCE: &[&str] = &[
     "Rebooted",
     "TaintManagerEviction",
     "Killing",
-    "Unhealthy",
-    "FailedPostStartHook",
     "Scheduled",
     "FailedScheduling",
     "TriggeredScaleUp",
@@ -29,6 +27,28 @@ const EVIDENCE: &[&str] = &[
     "ProvisioningFailed",
     "ExternalProvisioning",
     "FailedBinding",
+    "Pulling",
+    "Pulled",
+    "SuccessfulAttachVolume",
+    "Preempted",
+    "Evicted",
+    "FailedKillPod",
+];
+
+/// The reasons that are the only word on a cause. These are read too, and kept past their expiry while it lasts.
+const CAUSES: &[&str] = &[
+    "Killing",
+    "Unhealthy",
+    "FailedPostStartHook",
+    "Failed",
+    "InspectFailed",
+    "FailedToRetrieveImagePullSecret",
+    "FailedMount",
+    "FailedMapVolume",
+    "FailedAttachVolume",
+    "FailedCreatePodSandBox",
+    "NetworkNotReady",
+    "FailedCreate",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,17 +67,23 @@ pub struct Event {
     pub count: u32,
     pub first: Option<Time>,
     pub last: Option<Time>,
+    /// Whether the API server has dropped it.
+    pub has_expired: bool,
 }
 
 impl Event {
     pub(crate) fn is_evidence(&self) -> bool {
-        self.reporter != OWN_REPORTER && EVIDENCE.contains(&self.reason.as_str())
+        self.reporter != OWN_REPORTER && (EVIDENCE.contains(&self.reason.as_str()) || self.names_a_cause())
+    }
+
+    pub(crate) fn names_a_cause(&self) -> bool {
+        CAUSES.contains(&self.reason.as_str()) && !self.is_routine()
     }
 
     /// Whether every healthy pod, or every pod of a lost node, gets one like it.
     pub(crate) fn is_routine(&self) -> bool {
         let is_of_lost_node = ["NodeNotReady", "TaintManagerEviction"].contains(&self.reason.as_str());
-        self.reason == "Scheduled"
+        ["Scheduled", "Pulling", "Pulled", "SuccessfulAttachVolume"].contains(&self.reason.as_str())
             || self.message.starts_with("Stopping container")
             || (is_of_lost_node && self.about.kind == "Pod")
     }
@@ -136,6 +162,7 @@ impl WireEvent {
             count: self.series.count.or(self.count).unwrap_or(1).max(1),
             first,
             last: self.series.last_observed_time.max(self.last_timestamp).max(first),
+            has_expired: false,
         }
     }
 }

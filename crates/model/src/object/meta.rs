@@ -82,6 +82,12 @@ impl ObjectRef {
         self.kind == kind.name() && self.group == kind.group()
     }
 
+    /// Whether it is of the same kind and namespace as `first`, with a name that begins with that one's.
+    pub(crate) fn begins_like(&self, first: &ObjectRef) -> bool {
+        (&self.kind, &self.key.namespace) == (&first.kind, &first.key.namespace)
+            && self.key.name.starts_with(first.key.name.as_str())
+    }
+
     /// `None` for a custom kind.
     pub fn known_kind(&self) -> Option<Kind> {
         Kind::ALL.iter().copied().find(|kind| self.is(*kind))

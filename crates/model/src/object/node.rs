@@ -3,6 +3,7 @@ use serde::{Deserialize, Deserializer};
 use crate::{Amounts, Condition, List, Resource, ResourceList, Str, Taint, value::or_default};
 
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 pub const REGION_LABEL: &str = "topology.kubernetes.io/region";
 pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";

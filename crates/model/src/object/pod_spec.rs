@@ -1,8 +1,8 @@
 use serde::{Deserialize, Deserializer};
 
 use crate::{
-    Affinity, Amounts, CPU, Container, Labels, List, MEMORY, Node, Port, ResourceList, Resources, SpreadConstraint,
-    Str, Taint, Toleration, Volume, VolumeSource, is_hugepages, value::or_default,
+    Affinity, Amounts, CPU, Container, Digest, Labels, List, MEMORY, Node, Port, ResourceList, Resources,
+    SpreadConstraint, Str, Taint, Toleration, Volume, VolumeSource, is_hugepages, value::or_default,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -28,6 +28,9 @@ pub struct PodSpec {
     pub volumes: List<Volume>,
     pub resource_claims: List<PodResourceClaim>,
     pub scheduling_gates: List<SchedulingGate>,
+    pub readiness_gates: List<ReadinessGate>,
+    pub image_pull_secrets: List<PullSecret>,
+    pub security_context: Digest,
     pub scheduler_name: Str,
     pub priority: Option<i32>,
     pub priority_class_name: Str,
@@ -44,6 +47,18 @@ pub struct PodSpec {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct SchedulingGate {
+    pub name: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ReadinessGate {
+    pub condition_type: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct PullSecret {
     pub name: Str,
 }
 

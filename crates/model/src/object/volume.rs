@@ -4,7 +4,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{ClaimSpec, List, Str, value::or_default};
 
-/// A volume that bears on where a pod can run, or on what is lost when it moves.
+/// A volume that bears on where a pod can run, on whether it starts, or on what is lost when it moves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "WireVolume")]
 pub struct Volume {
@@ -20,7 +20,11 @@ pub enum VolumeSource {
     Disk(Arc<Disk>),
     EmptyDir,
     HostPath,
-    /// Projected tokens, ConfigMaps and the like. A spec does not keep them: a token's name differs for each pod.
+    Secret(Str),
+    ConfigMap(Str),
+    /// An inline volume of this CSI driver.
+    Csi(Str),
+    /// Projected tokens and the like. A spec does not keep them: a token's name differs for each pod.
     Other,
 }
 
@@ -48,6 +52,9 @@ struct WireVolume {
     ephemeral: Option<WireEphemeral>,
     empty_dir: Option<IgnoredAny>,
     host_path: Option<IgnoredAny>,
+    secret: Option<WireConfig>,
+    config_map: Option<WireConfig>,
+    csi: Option<WireConfig>,
     gce_persistent_disk: Option<WireSource>,
     aws_elastic_block_store: Option<WireSource>,
     iscsi: Option<WireSource>,
@@ -63,6 +70,13 @@ struct WireSource {
     monitors: List<Str>,
     #[serde(deserialize_with = "or_default")]
     read_only: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireConfig {
+    #[serde(alias = "secretName", alias = "driver")]
+    name: Str,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,6 +109,9 @@ impl From<WireVolume> for Volume {
             .or_else(|| wire.ephemeral.map(|it| VolumeSource::Ephemeral(it.volume_claim_template.spec.into())))
             .or_else(|| wire.empty_dir.map(|_| VolumeSource::EmptyDir))
             .or_else(|| wire.host_path.map(|_| VolumeSource::HostPath))
+            .or_else(|| wire.secret.map(|it| VolumeSource::Secret(it.name)))
+            .or_else(|| wire.config_map.map(|it| VolumeSource::ConfigMap(it.name)))
+            .or_else(|| wire.csi.map(|it| VolumeSource::Csi(it.name)))
             .or_else(|| wire.gce_persistent_disk.map(|source| disk("GCE disk", source, true)))
             .or_else(|| wire.aws_elastic_block_store.map(|source| disk("EBS volume", source, false)))
             .or_else(|| wire.iscsi.map(|source| disk("iSCSI target", source, true)))

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer};
 
 use crate::{
-    ClaimSpec, Condition, HasMeta, IntOrPercent, Kind, Labels, List, Meta, ObjectRef, PodSpec, Str, annotation,
+    ClaimSpec, Condition, HasMeta, IntOrPercent, Kind, Labels, List, Meta, ObjectRef, PodSpec, Str, Time, annotation,
     object::meta::WireMeta, value::or_default,
 };
 
@@ -23,6 +23,7 @@ pub struct WorkloadSpec {
     pub replicas: Option<i32>,
     pub completions: Option<i32>,
     pub backoff_limit: Option<i32>,
+    pub active_deadline_seconds: Option<i64>,
     pub pod_failure_policy: Option<crate::Unread>,
     #[serde(deserialize_with = "or_default")]
     pub template: Template,
@@ -93,6 +94,12 @@ pub struct WorkloadStatus {
     pub conditions: List<Condition>,
     /// How many of a Job's pods have failed.
     pub failed: Option<i32>,
+    pub succeeded: Option<i32>,
+    /// How many nodes a DaemonSet should run on.
+    pub desired_number_scheduled: Option<i32>,
+    /// When a CronJob's Job last succeeded.
+    #[serde(deserialize_with = "Time::optional")]
+    pub last_successful_time: Option<Time>,
     pub current_revision: Str,
     pub update_revision: Str,
 }

@@ -14,6 +14,7 @@ pub enum Update {
     /// The list is whole: objects that it did not hold are dropped, and the kind is complete.
     ListEnded(Kind),
     Coverage(Kind, Coverage),
+    Log(LogTail),
     ServerVersion {
         minor: u32,
     },
@@ -92,6 +93,10 @@ plain_tables! {
     Lease Lease leases,
     PodMetrics PodUsage usage,
     ServiceAccount ServiceAccount service_accounts,
+    ControllerRevision Revision revisions,
+    Service Service services,
+    MutatingWebhookConfiguration MutatingWebhooks mutating_webhooks,
+    ValidatingWebhookConfiguration ValidatingWebhooks validating_webhooks,
 }
 
 fn put_if_changed<T: HasMeta + PartialEq>(table: &mut Table<T>, item: T) -> bool {
@@ -112,6 +117,10 @@ impl Model {
             Update::Put(decoded) => self.put(decoded),
             Update::Delete(decoded) => match decoded.object.as_deref() {
                 Ok(Object::Event(event)) => self.remove_event(event),
+                Ok(Object::Pod(pod)) => {
+                    self.notice_departure(pod);
+                    self.remove(decoded.kind, &decoded.key)
+                }
                 _ => self.remove(decoded.kind, &decoded.key),
             },
             Update::ListStarted(kind) => {
@@ -127,6 +136,7 @@ impl Model {
                 Some(before) if before == coverage => Affected::default(),
                 _ => Affected::everything(),
             },
+            Update::Log(log) => self.put_log(log),
             Update::ServerVersion { minor } => {
                 self.server_minor = Some(minor);
                 Affected::everything()
@@ -163,7 +173,25 @@ impl Model {
         Affected { troubled: affected.troubled || was_unreadable, ..affected }
     }
 
+    /// A pod keeps one log for each container.
+    fn put_log(&mut self, log: LogTail) -> Affected {
+        if self.pods.get(&log.source.pod).is_none_or(|pod| pod.meta.uid != log.source.uid) {
+            return Affected::default();
+        }
+        let logs = self.logs.entry(log.source.pod.clone()).or_default();
+        logs.retain(|other| other.source.container != log.source.container);
+        logs.push(log);
+        Affected { troubled: true, ..Affected::default() }
+    }
+
     fn remove_event(&mut self, event: &Event) -> Affected {
+        let is_in_trouble = match self.pods.get(&event.about.key).filter(|_| event.about.is(Kind::Pod)) {
+            Some(pod) => !pod.status.ready || pod.status.containers.iter().any(|it| it.restarts > 0),
+            None => self.workload(&event.about).is_some(),
+        };
+        if is_in_trouble && self.events.outlive(&event.about, &event.name) {
+            return Affected::default();
+        }
         let troubled = self.events.remove(&event.about, &event.name);
         let subjects = troubled.then(|| self.subject_above(&event.about)).into_iter().collect();
         Affected { subjects, troubled, everything: false }
@@ -171,6 +199,10 @@ impl Model {
 
     fn remove(&mut self, kind: Kind, key: &Key) -> Affected {
         let was_unreadable = self.unreadable.remove(&(kind, key.clone())).is_some();
+        if kind == Kind::Pod {
+            self.logs.remove(key);
+        }
+        self.events.forget_expired(&ObjectRef::new(kind, key));
         self.tracking(kind, key, |model| model.discard(kind, key) || was_unreadable)
     }
 
@@ -221,6 +253,7 @@ impl Model {
                 if self.pods.get(&pod.meta.key).is_some_and(|old| **old == pod) {
                     return false;
                 }
+                self.notice_departure(&pod);
                 pod.node = self.pods.by_node.shared_name(&pod.node);
                 self.sharing.meta(&mut pod.meta);
                 self.sharing.spec(&mut pod.spec);
@@ -233,8 +266,7 @@ impl Model {
                 }
                 self.discard(workload.kind, &reference.key);
                 self.sharing.meta(&mut workload.meta);
-                self.sharing.labels(&mut workload.spec.template.labels);
-                self.sharing.spec(&mut workload.spec.template.spec);
+                self.sharing.template(&mut workload.spec.template);
                 let workload = Arc::new(workload);
                 if let Some(owner) = workload.meta.owner_ref() {
                     self.workloads_by_owner.entry((owner, workload.kind)).or_default().insert(workload.clone());
@@ -259,6 +291,13 @@ impl Model {
                     domains.entry(value.clone()).or_default().insert(node.clone());
                 }
                 self.nodes.insert(node);
+            }
+            Object::Revision(mut revision) => {
+                self.sharing.meta(&mut revision.meta);
+                if let Some(template) = &mut revision.spec.template {
+                    self.sharing.template(template);
+                }
+                return self.put_plain(Object::Revision(revision));
             }
             other => return self.put_plain(other),
         }

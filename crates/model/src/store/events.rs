@@ -24,6 +24,25 @@ impl Events {
         self.by_object.get(object).map_or(&[], Vec::as_slice)
     }
 
+    /// The Events about the objects that are like `first` but for a longer name.
+    pub fn about_names_like(&self, first: ObjectRef) -> impl Iterator<Item = &Event> {
+        let alike = self.by_object.range(&first..).take_while(move |(object, _)| object.begins_like(&first));
+        alike.flat_map(|(_, events)| events)
+    }
+
+    /// Marks an Event as expired, if it is one to keep. Returns whether it is.
+    pub fn outlive(&mut self, about: &ObjectRef, name: &Str) -> bool {
+        let event = self.by_object.get_mut(about).and_then(|events| events.iter_mut().find(|it| it.name == *name));
+        event.filter(|event| event.names_a_cause()).map(|event| event.has_expired = true).is_some()
+    }
+
+    pub fn forget_expired(&mut self, about: &ObjectRef) {
+        let expired: Vec<_> = self.about(about).iter().filter(|it| it.has_expired).map(|it| it.name.clone()).collect();
+        for name in expired {
+            self.remove(about, &name);
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Event> {
         self.by_object.values().flatten()
     }

@@ -1,6 +1,7 @@
 //! The cluster's objects and their indexes.
 
 mod apply;
+mod departures;
 mod events;
 mod label_index;
 mod loads;
@@ -13,6 +14,7 @@ mod table;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use apply::{Affected, Update};
+pub use departures::Departure;
 pub use loads::{NodeLoad, Slot};
 pub use pods::Pods;
 pub use table::Table;
@@ -59,11 +61,17 @@ pub struct Model {
     pub leases: Table<Lease>,
     pub usage: Table<PodUsage>,
     pub service_accounts: Table<ServiceAccount>,
+    pub revisions: Table<ControllerRevision>,
+    pub services: Table<Service>,
+    pub mutating_webhooks: Table<WebhookConfiguration>,
+    pub validating_webhooks: Table<WebhookConfiguration>,
     workloads: BTreeMap<Kind, Table<Workload>>,
     workloads_by_owner: BTreeMap<(ObjectRef, Kind), Table<Workload>>,
     nodes_by_label: BTreeMap<Str, BTreeMap<Str, Table<Node>>>,
     hosts: Vec<Host>,
     events: events::Events,
+    departures: departures::Departures,
+    logs: BTreeMap<Key, Vec<LogTail>>,
     coverage: BTreeMap<Kind, Coverage>,
     unreadable: BTreeMap<(Kind, Key), Unreadable>,
     relists: BTreeMap<Kind, relist::Seen>,
@@ -111,6 +119,16 @@ impl Model {
         self.workloads.values().flat_map(Table::iter)
     }
 
+    pub fn workloads_in<'a>(&'a self, namespace: &'a Str) -> impl Iterator<Item = &'a Arc<Workload>> {
+        self.workloads.values().flat_map(move |table| table.in_namespace(namespace))
+    }
+
+    /// The logs that were read of pods in a namespace.
+    pub fn logs_in<'a>(&'a self, namespace: &'a Str) -> impl Iterator<Item = &'a LogTail> {
+        let from_first = self.logs.range(Key::new(namespace, &Str::default())..);
+        from_first.take_while(move |(pod, _)| pod.namespace == *namespace).flat_map(|(_, logs)| logs)
+    }
+
     /// Every node, by name.
     pub fn hosts(&self) -> &[Host] {
         &self.hosts
@@ -147,6 +165,11 @@ impl Model {
     pub fn events_of<'a>(&'a self, pod: &'a Pod) -> impl DoubleEndedIterator<Item = &'a Event> {
         let is_own = |event: &&Event| event.about_uid == *pod.event_uid() || event.about_uid == pod.meta.uid;
         self.events.about(&pod.to_ref()).iter().filter(is_own)
+    }
+
+    /// The Events about pods, present or gone, whose names begin like this.
+    pub fn events_about_pods_named_like(&self, prefix: &Key) -> impl Iterator<Item = &Event> + use<'_> {
+        self.events.about_names_like(ObjectRef::new(Kind::Pod, prefix))
     }
 
     pub fn events(&self) -> impl Iterator<Item = &Event> {

@@ -30,8 +30,21 @@ impl Model {
     pub fn subject_above(&self, object: &ObjectRef) -> ObjectRef {
         match self.pods.get(&object.key).filter(|_| object.is(Kind::Pod)) {
             Some(pod) => self.subject_of(pod),
-            None => self.chain_from(object.clone()).last().unwrap_or_else(|| object.clone()),
+            None => {
+                let start = self.maker_by_name(object).unwrap_or_else(|| object.clone());
+                self.chain_from(start).last().unwrap_or_else(|| object.clone())
+            }
         }
+    }
+
+    /// The controller of a pod that is gone. Each names its pods after itself, with a suffix of its own form.
+    fn maker_by_name(&self, pod: &ObjectRef) -> Option<ObjectRef> {
+        let (name, suffix) = pod.key.name.rsplit_once('-').filter(|_| pod.is(Kind::Pod))?;
+        let makers = [Kind::StatefulSet, Kind::ReplicaSet, Kind::DaemonSet, Kind::Job, Kind::ReplicationController];
+        let fits =
+            |kind: &Kind| if *kind == Kind::StatefulSet { suffix.parse::<u32>().is_ok() } else { suffix.len() == 5 };
+        let key = Key::new(&pod.key.namespace, &name.into());
+        makers.into_iter().filter(fits).map(|kind| ObjectRef::new(kind, &key)).find(|it| self.workload(it).is_some())
     }
 
     /// The highest built-in workload above the pod: the one whose template a person would edit.

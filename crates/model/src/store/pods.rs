@@ -60,11 +60,7 @@ impl Pods {
 
     /// The controllers of pods that are like `first` but for a longer name.
     pub(super) fn owners_named_like(&self, first: ObjectRef) -> impl Iterator<Item = &ObjectRef> {
-        self.by_owner.range(&first..).map(|(owner, _)| owner).take_while(move |owner| {
-            owner.kind == first.kind
-                && owner.key.namespace == first.key.namespace
-                && owner.key.name.starts_with(first.key.name.as_str())
-        })
+        self.by_owner.range(&first..).map(|(owner, _)| owner).take_while(move |owner| owner.begins_like(&first))
     }
 
     pub fn select(&self, namespace: &str, selector: &Selector) -> Vec<&Arc<Pod>> {

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use crate::{
     Container, Labels, List, Meta, Owner, PodAffinityTerm, PodSpec, Port, Probe, Quantity, SpreadConstraint, Str,
-    Toleration,
+    Template, Toleration,
 };
 
 #[derive(Default)]
@@ -32,7 +32,12 @@ impl Sharing {
         }
     }
 
-    pub fn labels(&mut self, labels: &mut Labels) {
+    pub fn template(&mut self, template: &mut Template) {
+        self.labels(&mut template.labels);
+        self.spec(&mut template.spec);
+    }
+
+    fn labels(&mut self, labels: &mut Labels) {
         self.labels.share_list(&mut labels.0);
     }
 

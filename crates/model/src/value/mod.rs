@@ -1,5 +1,6 @@
 //! The small values that objects are made of. Each reads `null` as its default.
 
+mod digest;
 mod labels;
 mod list;
 mod quantity;
@@ -8,6 +9,7 @@ mod selector;
 mod string;
 mod time;
 
+pub use digest::Digest;
 pub use labels::Labels;
 pub use list::List;
 pub use quantity::{Quantity, QuantityError};

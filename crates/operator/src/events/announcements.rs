@@ -95,6 +95,8 @@ impl Covered<'_> {
             !finding.subject.is(Kind::Node)
                 || (was_there && self.by.iter().any(|(diagnosis, _)| diagnosis.view.covers_pod(model, pod)))
         };
-        finding.pods.iter().filter(in_scope).take(most).map(|pod| Target::pod(pod))
+        let exists =
+            |pod: &&Arc<holdup_model::Pod>| model.pods.get(&pod.meta.key).is_some_and(|it| it.meta.uid == pod.meta.uid);
+        finding.pods.iter().filter(exists).filter(in_scope).take(most).map(|pod| Target::pod(pod))
     }
 }

@@ -6,6 +6,7 @@ mod backoff;
 mod connect;
 mod follow;
 mod list;
+mod log;
 mod outages;
 mod request;
 mod watch;

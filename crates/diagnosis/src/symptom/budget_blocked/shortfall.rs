@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use holdup_api::{Basis, Symptom};
-use holdup_model::{Budget, Kind, ObjectRef, Phase, Pod, Time};
-
-use holdup_scheduling::offspring;
+use holdup_model::{Budget, ObjectRef, Phase, Pod, Time};
 
 use super::arithmetic;
 use crate::{
@@ -13,12 +11,12 @@ use crate::{
     disruption::{Accounting, is_guarded},
     engine::Exam,
     finding::Patience,
-    symptom::{crash_loop, impact},
+    symptom::{
+        case::patience::{STARTING_SECONDS, is_rolling_out, warm_up_seconds},
+        crash_loop, impact,
+    },
     text::{count, list, verb},
 };
-
-/// How long a pod may take to pull its images and start, or a rollout to make progress, before it counts as stuck.
-const STARTING_SECONDS: i64 = 600;
 
 /// How long a controller may take to create a missing pod.
 const REPLACEMENT_SECONDS: i64 = 5;
@@ -136,7 +134,11 @@ impl<'a> Unhealthy<'a> {
 
     fn of(exam: &Exam, pod: &'a Arc<Pod>) -> Self {
         let subject = exam.model.subject_of(pod);
-        let mut roots: Vec<_> = Symptom::ALL.iter().map(|symptom| (*symptom, subject.clone())).collect();
+        let mut roots: Vec<_> = Symptom::ALL
+            .iter()
+            .filter(|it| **it != Symptom::Displaced)
+            .map(|symptom| (*symptom, subject.clone()))
+            .collect();
         let unready_since = pod.status.ready_changed.or(pod.meta.created).unwrap_or(exam.now);
         let (state, since, allowance) = if exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down()) {
             roots = vec![(Symptom::NodeDown, ObjectRef::node(&pod.node))];
@@ -154,7 +156,7 @@ impl<'a> Unhealthy<'a> {
             ("not started", unready_since, if is_failing { 0 } else { STARTING_SECONDS })
         } else {
             let started = pod.status.containers.iter().filter_map(|it| it.running_since()).max();
-            let rolling = if is_rolling_out(exam, pod) { STARTING_SECONDS } else { 0 };
+            let rolling = if is_rolling_out(exam.model, pod) { STARTING_SECONDS } else { 0 };
             let waited = started.map_or(0, |started| started.since(unready_since));
             (
                 "not Ready",
@@ -166,30 +168,9 @@ impl<'a> Unhealthy<'a> {
     }
 }
 
-/// How long the pod's own probes give it to become Ready.
-fn warm_up_seconds(pod: &Pod) -> i64 {
-    let probes = pod.spec.lasting_containers().map(|container| [&container.startup_probe, &container.readiness_probe]);
-    probes.map(|probes| probes.into_iter().flatten().map(|probe| probe.allowance()).sum()).max().unwrap_or(0)
-}
-
 /// A readiness probe sets no deadline for a pod that has never been Ready, and many programs need a while.
 fn first_start_seconds(pod: &Pod, unready_since: Time) -> i64 {
     let is_probed = pod.spec.lasting_containers().any(|container| container.readiness_probe.is_some());
     let was_never_ready = pod.status.scheduled_at.is_some_and(|placed| unready_since.since(placed) < 10);
     if is_probed && was_never_ready { 180 } else { 0 }
-}
-
-/// Whether the pod is a new one of a workload that is replacing older pods, and has not missed its deadline.
-fn is_rolling_out(exam: &Exam, pod: &Pod) -> bool {
-    let workload = exam.model.workload_of(pod);
-    if let Some(set) = workload.filter(|workload| workload.kind == Kind::StatefulSet) {
-        return set.status.current_revision != set.status.update_revision
-            && offspring::is_current(exam.model, set, pod);
-    }
-    workload.filter(|workload| workload.kind == Kind::Deployment).is_some_and(|deployment| {
-        let is_progressing = deployment.status.conditions.holding("Progressing").is_some();
-        let is_new =
-            pod.meta.owner_ref().and_then(|set| exam.model.workload(&set)?.revision()) == deployment.revision();
-        is_progressing && is_new && deployment.revision() > Some(1)
-    })
 }

@@ -1,8 +1,6 @@
 //! Tells a loop from a single restart, in whichever state the container is caught.
 
-use std::sync::Arc;
-
-use holdup_model::{Container, ContainerState, ContainerStatus, Pod, Run, Time};
+use holdup_model::{ContainerState, ContainerStatus, Pod, Run, Time};
 
 use crate::{engine::Exam, symptom::impact};
 
@@ -11,22 +9,8 @@ const BACKOFF_RESET_SECONDS: i64 = 600;
 
 const QUICK_SECONDS: i64 = 30;
 
-/// One looping container.
-#[derive(Clone, Copy)]
-pub struct Loop<'a> {
-    pub pod: &'a Arc<Pod>,
-    pub status: &'a ContainerStatus,
-    pub spec: Option<&'a Container>,
-    /// The latest run that ended.
-    pub run: &'a Run,
-    pub since: Time,
-}
-
-pub fn loops<'a>(exam: &Exam, pod: &'a Arc<Pod>) -> impl Iterator<Item = Loop<'a>> {
-    pod.status.containers.iter().filter_map(move |status| {
-        let (run, since) = judge(exam, pod, status)?;
-        Some(Loop { pod, status, spec: pod.spec.container(&status.name), run, since })
-    })
+pub fn is_looping(exam: &Exam, pod: &Pod, status: &ContainerStatus) -> bool {
+    judge(exam, pod, status).is_some()
 }
 
 /// When the first of the pod's containers began to loop.
@@ -34,7 +18,8 @@ pub fn looping_since(exam: &Exam, pod: &Pod) -> Option<Time> {
     pod.status.containers.iter().filter_map(|status| judge(exam, pod, status)).map(|(_, since)| since).min()
 }
 
-fn judge<'a>(exam: &Exam, pod: &Pod, status: &'a ContainerStatus) -> Option<(&'a Run, Time)> {
+/// If the container is looping: its latest run that ended, and when the loop began.
+pub fn judge<'a>(exam: &Exam, pod: &Pod, status: &'a ContainerStatus) -> Option<(&'a Run, Time)> {
     let run = status.last_ended_run()?;
     if !pod.is_active() || !is_restarted(pod, status, run) || impact::is_on_silent_node(exam.model, pod) {
         return None;
@@ -61,7 +46,7 @@ fn judge<'a>(exam: &Exam, pod: &Pod, status: &'a ContainerStatus) -> Option<(&'a
     is_looping.then(|| (run, began(pod, status, run).unwrap_or(exam.now)))
 }
 
-fn is_restarted(pod: &Pod, status: &ContainerStatus, run: &Run) -> bool {
+pub fn is_restarted(pod: &Pod, status: &ContainerStatus, run: &Run) -> bool {
     let own_policy = pod.spec.container(&status.name).and_then(|container| container.restart_policy.given());
     match own_policy.map_or(pod.spec.restart_policy.as_str(), |policy| policy) {
         "Never" => false,

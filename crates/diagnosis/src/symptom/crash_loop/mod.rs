@@ -1,79 +1,67 @@
 //! A container keeps ending and being restarted.
 
 mod detect;
-mod ending;
-mod fixes;
-mod probe;
+use std::sync::Arc;
 
-use std::{cmp::Reverse, sync::Arc};
+use holdup_api::{Basis, Symptom};
+use holdup_model::{ContainerStatus, Model, Phase, Pod, Run};
 
-use holdup_api::{Basis, Cause, Symptom};
-use holdup_model::{ContainerState, Kind, Model, Phase, Pod};
-
-pub use self::detect::looping_since;
-use self::{detect::Loop, ending::Ending};
-use super::{Analyzer, impact};
+pub use self::detect::{is_looping, is_restarted, looping_since};
+use super::{
+    Analyzer,
+    case::{self, Case, Standing, patience},
+    ending::{Ended, refused_command},
+};
 use crate::{
     Finding, Text,
     engine::Exam,
-    text::{count, duration, quoted, terminal_only},
+    text::{count, duration, terminal_only},
 };
 
-pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::CrashLoop, examine, fixes: fixes::fixes, ending };
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::CrashLoop,
+    examine: |exam| case::examine(exam, Symptom::CrashLoop, cases(exam)),
+    fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
+    ending,
+};
 
-fn examine(exam: &Exam) -> Option<Finding> {
-    let loops = classified(exam);
-    let since = loops.iter().map(|(looping, _)| looping.since).min()?;
-    let mut finding = Finding::new(Symptom::CrashLoop, exam.subject, since);
-    finding.pods = loops.iter().map(|(looping, _)| looping.pod.clone()).collect();
-    finding.pods.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));
-    finding.pods.dedup_by(|a, b| a.meta.key == b.meta.key);
-    finding.severity = impact::severity(exam, &finding.pods);
-    for (looping, ending) in &loops {
-        finding.add_cause(ending.cause);
-        finding.pod_summaries.entry(looping.pod.meta.key.clone()).or_insert_with(|| ending.summary.clone());
-    }
-    let kinds =
-        loops.chunk_by(|(a, a_ends), (b, b_ends)| (&a.status.name, a_ends.cause) == (&b.status.name, b_ends.cause));
-    for alike in kinds.take(4) {
-        let [(looping, ending), ..] = alike else { continue };
-        if finding.summary.is_empty() {
-            finding.summary = ending.summary.clone();
-        } else {
-            finding.note(Basis::Observed, text!("In {}: {}", count(alike.len(), "pod"), ending.summary));
+const LONGEST_BACKOFF_SECONDS: i64 = 300;
+
+fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
+    case::containers(exam).filter_map(|(pod, status)| case(exam, pod, status)).collect()
+}
+
+fn case<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, status: &'a ContainerStatus) -> Option<Case<'a>> {
+    let (since, explanation) = match detect::judge(exam, pod, status) {
+        Some((run, since)) => {
+            let explanation = Ended { exam, pod, status, run, repeats: true }.explain();
+            let restarts = text!("The kubelet restarts it each time, after a wait that doubles from 10s up to 5m.");
+            let latest = terminal_only(latest_run(exam, pod, status, run));
+            (since, explanation.noting(Basis::Observed, latest).noting(Basis::Assumed, restarts))
         }
-        ending.evidence.iter().for_each(|(basis, claim)| finding.note(*basis, claim.clone()));
-        finding.note(Basis::Observed, terminal_only(latest_run(looping)));
-    }
-    if finding.has(Cause::Killed) && !exam.model.knows(Kind::Event) {
-        finding.unread.push(Kind::Event);
-    }
-    Some(finding)
+        // CRI-O finds a bad command while it creates the container, so there is never a run.
+        None => {
+            let waiting = status
+                .waiting()
+                .filter(|it| it.reason == "CreateContainerError" || it.reason == "RunContainerError")?;
+            (patience::arrival(exam, pod), refused_command(exam, pod, status, &waiting.message)?)
+        }
+    };
+    Some(Case { pod, part: status.name.clone(), since, standing: Standing::Failing, explanation })
 }
 
-/// Every looping container with how it ends: those of the pod that was asked about, then the commonest cause.
-fn classified<'a>(exam: &Exam<'a>) -> Vec<(Loop<'a>, Ending)> {
-    let loops = exam.pods.iter().flat_map(|pod| detect::loops(exam, pod));
-    let mut loops: Vec<_> = loops.map(|looping| (looping, ending::classify(exam, &looping))).collect();
-    let mut causes = std::collections::BTreeMap::<Cause, usize>::new();
-    loops.iter().for_each(|(_, ending)| *causes.entry(ending.cause).or_default() += 1);
-    loops.sort_by_key(|(looping, ending)| {
-        let is_asked_about = exam.focus.is_some_and(|focus| focus.is(Kind::Pod) && focus.key == looping.pod.meta.key);
-        (!is_asked_about, Reverse(causes.get(&ending.cause).copied()), ending.cause, looping.status.name.clone())
-    });
-    loops
-}
-
-fn latest_run(Loop { pod, status, run, .. }: &Loop) -> Text {
+fn latest_run(exam: &Exam, pod: &Pod, status: &ContainerStatus, run: &Run) -> Text {
     let lasted = run.seconds().map(|seconds| text!(" lasted {} and", duration(seconds)));
     let ended = run.finished_at.map(|at| text!(" at {}", at));
-    let now = match &status.state {
-        ContainerState::Running(_) => "It is running again.",
-        _ => "The kubelet will restart it after a wait that doubles up to 5m.",
+    let next = match run.finished_at.map(|at| at.plus(backoff_seconds(status))) {
+        _ if status.running_since().is_some() => text!("It is running again."),
+        Some(at) if at > exam.now => {
+            text!("The next restart is due at about {}, in {}.", at, duration(at.since(exam.now)))
+        }
+        _ => text!("The next restart is due now."),
     };
-    let message = run.message.given().map(|message| text!(" Its termination message: {}", quoted(message)));
     text!(
-        "In {}, {} has restarted {}. Its last run{} ended{} with {}, exit code {}. {}{}",
+        "In {}, {} has restarted {}. Its last run{} ended{} with {}, exit code {}. {}",
         pod,
         status.name,
         count(status.restarts, "time"),
@@ -81,9 +69,18 @@ fn latest_run(Loop { pod, status, run, .. }: &Loop) -> Text {
         ended,
         run.reason.given().map_or("no reason", |reason| reason),
         run.exit_code,
-        now,
-        message
+        next
     )
+}
+
+/// From "back-off 2m40s restarting failed container", or else from the number of restarts.
+fn backoff_seconds(status: &ContainerStatus) -> i64 {
+    let stated = status.waiting().and_then(|waiting| {
+        let wait = waiting.message.strip_prefix("back-off ")?.split(' ').next()?.strip_suffix('s')?;
+        let (minutes, seconds) = wait.split_once('m').unwrap_or(("0", wait));
+        Some(i64::from(minutes.parse::<u16>().ok()?) * 60 + i64::from(seconds.parse::<u16>().ok()?))
+    });
+    stated.unwrap_or((5_i64 << status.restarts.min(8)).min(LONGEST_BACKOFF_SECONDS))
 }
 
 /// A loop also ends when its pods do, which is no recovery.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use holdup_api::{Basis, Cause, PlacedBy, Severity, Symptom};
 use holdup_model::{Key, Kind, ObjectRef, Phase, Pod, Str, Workload, annotation};
 
+pub use self::rejection::is_rejected;
 use super::{Analyzer, impact};
 use crate::{
     Finding, Text,

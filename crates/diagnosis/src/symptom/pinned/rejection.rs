@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use holdup_api::Basis;
-use holdup_model::{Kind, Phase, Pod};
+use holdup_api::{Basis, Symptom};
+use holdup_model::{Kind, ObjectRef, Phase, Pod};
 
 use crate::{
     Finding, Text,
@@ -66,6 +66,9 @@ pub fn explain(exam: &Exam, rejected: &[&Arc<Pod>], is_pinned: bool, finding: &m
     };
     if latest.status.reason() == "OutOfmemory" {
         finding.note(Basis::Computed, text!("OutOfmemory is a refusal to start the pod. Nothing was OOM-killed."));
+    }
+    if latest.status.reason() == "Evicted" {
+        finding.follows_from(Symptom::NodePressure, &ObjectRef::node(&latest.node));
     }
     let at = node(&latest.node);
     if is_pinned {

@@ -158,6 +158,12 @@ fn describe_lead(case: &Case, finding: &mut Finding) {
     if !case.verdict.fitting.is_empty() && pod.refusal().is_none() {
         finding.patience = Patience::Afresh(0);
     }
+    for group in case.nearest() {
+        if group.blockers.iter().any(|it| matches!(it, Blocker::Taint(taint) if taint.key.ends_with("-pressure"))) {
+            let nodes = group.nodes.iter().take(10);
+            nodes.for_each(|node| finding.follows_from(Symptom::NodePressure, &ObjectRef::node(node.meta.name())));
+        }
+    }
     for down in case.nearest_down_nodes().take(10) {
         finding.follows_from(Symptom::NodeDown, &ObjectRef::node(down.meta.name()));
     }

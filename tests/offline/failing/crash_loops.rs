@@ -1,12 +1,7 @@
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::world::{Finding, World, ago, asking, merged};
-
-fn world(container: Value) -> World {
-    let mut world = World::with_nodes(&["a"]);
-    world.deployment("web", json!({"containers": [merged(json!({"name": "app"}), container)]}), &["a"]);
-    world
-}
+use super::web;
+use crate::world::{Finding, World, ago, asking};
 
 fn looping(world: &World) -> Finding {
     world.finding("CrashLoop")
@@ -22,7 +17,7 @@ fn exit_codes_have_their_meanings() {
         ("Completed", 0, "CleanExit"),
         ("Error", 139, "ErrorExit"),
     ] {
-        let mut world = world(json!({}));
+        let mut world = web(json!({}));
         world.crash("web-0", reason, code, 5);
         looping(&world).has_causes(&[cause]).is("critical");
     }
@@ -30,7 +25,7 @@ fn exit_codes_have_their_meanings() {
 
 #[test]
 fn only_an_event_about_this_pod_proves_a_liveness_kill() {
-    let mut world = world(json!({"livenessProbe": {"httpGet": {"path": "/live?token=hunter2", "port": 80}}}));
+    let mut world = web(json!({"livenessProbe": {"httpGet": {"path": "/live?token=hunter2", "port": 80}}}));
     world.crash("web-0", "Error", 137, 100);
     let killing = "Container app failed liveness probe, will be restarted";
     world.event("web-0", "Killing", killing, json!({"involvedObject": {"uid": "an-earlier-pod"}}));
@@ -44,7 +39,7 @@ fn only_an_event_about_this_pod_proves_a_liveness_kill() {
 #[test]
 fn a_run_as_long_as_the_startup_budget_and_grace_is_a_startup_kill() {
     let probe = json!({"tcpSocket": {"port": 80}, "initialDelaySeconds": 15, "failureThreshold": 18});
-    let mut world = world(json!({"startupProbe": probe, "livenessProbe": {"tcpSocket": {"port": 80}}}));
+    let mut world = web(json!({"startupProbe": probe, "livenessProbe": {"tcpSocket": {"port": 80}}}));
     world.crash("web-0", "Error", 137, 220);
     looping(&world).has_causes(&["StartupProbe"]);
 }
@@ -53,7 +48,7 @@ fn a_run_as_long_as_the_startup_budget_and_grace_is_a_startup_kill() {
 fn a_loop_is_found_in_each_of_its_states() {
     let run = json!({"reason": "Error", "exitCode": 1, "startedAt": ago(12), "finishedAt": ago(10)});
     for state in [json!({"terminated": run}), json!({"running": {"startedAt": ago(1)}})] {
-        let mut world = world(json!({}));
+        let mut world = web(json!({}));
         world.container("web-0", json!({"restartCount": 6, "state": state, "lastState": {"terminated": run}}));
         looping(&world).has_causes(&["ErrorExit"]).is("critical");
     }
@@ -72,7 +67,7 @@ fn restarts_that_are_over_are_no_loop() {
         (1, running(5), ended("OOMKilled", 137, 3000, 6)),
         (8, running(5), ended("Unknown", 255, 100, 20)),
     ] {
-        let mut world = world(json!({}));
+        let mut world = web(json!({}));
         world.container("web-0", json!({"restartCount": restarts, "state": state, "lastState": last}));
         assert_eq!(world.findings().len(), 0);
     }
@@ -92,7 +87,7 @@ fn a_pod_that_has_ended_or_is_being_deleted_is_no_loop() {
 #[test]
 fn one_old_probe_kill_does_not_explain_later_clean_exits() {
     for (kills, cause) in [(1, "CleanExit"), (6, "LivenessProbe")] {
-        let mut world = world(json!({"livenessProbe": {"tcpSocket": {"port": 80}}}));
+        let mut world = web(json!({"livenessProbe": {"tcpSocket": {"port": 80}}}));
         world.crash("web-0", "Completed", 0, 100);
         world.event(
             "web-0",
@@ -106,7 +101,7 @@ fn one_old_probe_kill_does_not_explain_later_clean_exits() {
 
 #[test]
 fn timing_does_not_outweigh_events_that_are_still_there() {
-    let mut world = world(json!({"startupProbe": {"exec": {}, "periodSeconds": 2, "failureThreshold": 5}}));
+    let mut world = web(json!({"startupProbe": {"exec": {}, "periodSeconds": 2, "failureThreshold": 5}}));
     world.crash("web-0", "Error", 143, 9);
     looping(&world).has_causes(&["StartupProbe"]).says("to judge by its timing");
     world.event("web-0", "Scheduled", "", json!({}));
@@ -116,7 +111,7 @@ fn timing_does_not_outweigh_events_that_are_still_there() {
 #[test]
 fn a_command_that_cannot_start_gives_away_no_argument() {
     for program in ["PASSWORD=hunter2", "/bin/app --password hunter2"] {
-        let mut world = world(json!({}));
+        let mut world = web(json!({}));
         let run = json!({"reason": "StartError", "exitCode": 128, "message": format!("exec: {program:?}: not found"),
             "finishedAt": ago(60)});
         world.container("web-0", json!({"restartCount": 7, "state": {"terminated": run}}));

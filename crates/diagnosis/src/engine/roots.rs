@@ -1,0 +1,57 @@
+//! Links each finding to its root causes.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use super::{Reported, survey::Survey};
+use crate::text::{count, verb};
+
+pub(super) fn link(findings: &mut [Reported], survey: &Survey) {
+    let ids: BTreeSet<String> = findings.iter().map(|reported| reported.finding.id.clone()).collect();
+    for reported in findings.iter_mut() {
+        reported.caused_by = reported.finding.caused_by.iter().filter(|id| ids.contains(*id)).cloned().collect();
+    }
+    break_cycles(findings);
+    link_shared_causes(findings, survey);
+}
+
+/// Two webhooks can each keep the other's pods from being made. One of them must count as the root.
+fn break_cycles(findings: &mut [Reported]) {
+    let linked = findings.iter().enumerate().filter(|(_, it)| !it.caused_by.is_empty());
+    let places: BTreeMap<String, usize> = linked.map(|(place, it)| (it.finding.id.clone(), place)).collect();
+    for &start in places.values() {
+        let (mut seen, mut next) = (BTreeSet::new(), vec![start]);
+        while let Some(place) = next.pop() {
+            let roots = findings[place].caused_by.iter().filter_map(|id| places.get(id).copied());
+            next.extend(roots.filter(|root| seen.insert(*root)));
+        }
+        if seen.contains(&start) {
+            findings[start].caused_by.clear();
+        }
+    }
+}
+
+/// A registry has no finding of its own, so the worst and oldest of the findings that it causes leads the rest.
+fn link_shared_causes(findings: &mut [Reported], survey: &Survey) {
+    let mut sizes = BTreeMap::<&str, usize>::new();
+    for shared in survey.findings().filter_map(|finding| finding.shared.as_ref()) {
+        *sizes.entry(&shared.key).or_default() += 1;
+    }
+    let mut groups = BTreeMap::<String, Vec<&mut Reported>>::new();
+    for reported in findings.iter_mut().filter(|it| it.caused_by.is_empty() && it.restored.is_none()) {
+        if let Some(shared) = &reported.finding.shared {
+            groups.entry(shared.key.clone()).or_default().push(reported);
+        }
+    }
+    for (key, mut group) in groups {
+        group.sort_by_key(|it| (Reverse(it.finding.severity), it.since, it.finding.subject.key.clone()));
+        let (Some(size), [leader, followers @ ..]) = (sizes.get(key.as_str()), &mut group[..]) else { continue };
+        let Some(shared) = leader.finding.shared.as_ref().filter(|shared| *size >= shared.least) else { continue };
+        let others = size - 1;
+        leader.addendum =
+            text!(" {} {} {}.", count(others, "other workload"), verb(others, "is", "are"), shared.plight);
+        followers.iter_mut().for_each(|follower| follower.caused_by.push(leader.finding.id.clone()));
+    }
+}

@@ -1,0 +1,32 @@
+//! The workloads behind a Service, such as a webhook's or a registry's.
+
+use std::collections::BTreeSet;
+
+use holdup_model::{Key, Model, ObjectRef, Requirement, Selector};
+
+#[derive(Default)]
+pub struct Backends {
+    /// Those with a pod that it selects, or with a template for one.
+    pub subjects: BTreeSet<ObjectRef>,
+    pub healthy: usize,
+}
+
+/// From an address such as `NAME.NAMESPACE.svc:443`.
+pub fn service_at(address: &str) -> Option<Key> {
+    let mut labels = address.split([':', '/']).next()?.split('.');
+    let (name, namespace) = (labels.next()?, labels.next()?);
+    (labels.next()? == "svc").then(|| Key::new(&namespace.into(), &name.into()))
+}
+
+pub fn behind(model: &Model, service: &Key) -> Backends {
+    let Some(service) = model.services.get(service).filter(|it| !it.spec.selector.is_empty()) else {
+        return Backends::default();
+    };
+    let requirements = service.spec.selector.iter().map(|(key, value)| Requirement::equals(key, value)).collect();
+    let (selector, namespace) = (Selector { requirements }, service.meta.namespace());
+    let pods = model.pods.select(namespace, &selector);
+    let makers = model.workloads_in(namespace).filter(|it| selector.matches(&it.spec.template.labels));
+    let subjects =
+        pods.iter().map(|pod| model.subject_of(pod)).chain(makers.map(|it| model.subject_above(&it.to_ref())));
+    Backends { subjects: subjects.collect(), healthy: pods.iter().filter(|pod| pod.is_healthy()).count() }
+}

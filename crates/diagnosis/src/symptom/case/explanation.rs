@@ -1,0 +1,86 @@
+use holdup_api::{Basis, Cause, Symptom};
+use holdup_model::ObjectRef;
+
+use crate::{Finding, Fix, Text, finding::SharedCause};
+
+/// One cause in words, with its evidence and what to do about it.
+pub struct Explanation<'a> {
+    pub cause: Cause,
+    pub summary: Text,
+    /// Whether it only says that nothing tells the cause. Any other pod's explanation then replaces it.
+    pub is_blank: bool,
+    /// Whether Events would have told more.
+    pub needs_events: bool,
+    evidence: Vec<(Basis, Text)>,
+    roots: Vec<(Symptom, ObjectRef)>,
+    shared: Option<SharedCause>,
+    /// Deferred, since only a few of a large workload's explanations are ever advised on.
+    advice: Vec<Box<dyn Fn() -> Option<Fix> + 'a>>,
+}
+
+impl<'a> Explanation<'a> {
+    pub fn new(cause: Cause, summary: Text) -> Self {
+        let (evidence, roots, advice) = (Vec::new(), Vec::new(), Vec::new());
+        Self { cause, summary, is_blank: false, needs_events: false, evidence, roots, shared: None, advice }
+    }
+
+    pub fn blank(summary: Text) -> Self {
+        Self { is_blank: true, ..Self::new(Cause::Unknown, summary).needing_events() }
+    }
+
+    pub fn needing_events(self) -> Self {
+        Self { needs_events: true, ..self }
+    }
+
+    /// Adds a sentence to the summary. `None` adds nothing.
+    pub fn adding(mut self, sentence: impl Into<Option<Text>>) -> Self {
+        self.summary.push(sentence.into().map(|sentence| text!(" {}", sentence)).unwrap_or_default());
+        self
+    }
+
+    pub fn noting(mut self, basis: Basis, claim: impl Into<Option<Text>>) -> Self {
+        self.evidence.extend(claim.into().map(|claim| (basis, claim)));
+        self
+    }
+
+    /// Names a finding that is the root of this one, if it exists.
+    pub fn following(mut self, symptom: Symptom, subject: ObjectRef) -> Self {
+        self.roots.push((symptom, subject));
+        self
+    }
+
+    /// Names a subject any of whose findings is a root of this one.
+    pub fn following_all_of(self, subject: &ObjectRef) -> Self {
+        let is_outage = |symptom: &&Symptom| **symptom != Symptom::Displaced;
+        Symptom::ALL.iter().filter(is_outage).fold(self, |this, symptom| this.following(*symptom, subject.clone()))
+    }
+
+    pub fn sharing(self, shared: impl Into<Option<SharedCause>>) -> Self {
+        Self { shared: shared.into(), ..self }
+    }
+
+    pub fn advising<F: Into<Option<Fix>>>(mut self, fix: impl Fn() -> F + 'a) -> Self {
+        self.advice.push(Box::new(move || fix().into()));
+        self
+    }
+
+    pub fn fixes(&self) -> impl Iterator<Item = Fix> {
+        self.advice.iter().filter_map(|advice| advice())
+    }
+
+    pub fn add_causes_to(&self, finding: &mut Finding) {
+        finding.add_cause(self.cause);
+    }
+
+    pub fn add_roots_to(&self, finding: &mut Finding) {
+        self.roots.iter().for_each(|(symptom, subject)| finding.follows_from(*symptom, subject));
+    }
+
+    /// The first explanation of a finding gives it its summary.
+    pub fn add_words_to(&self, finding: &mut Finding) {
+        if finding.summary.is_empty() {
+            (finding.summary, finding.shared) = (self.summary.clone(), self.shared.clone());
+        }
+        self.evidence.iter().for_each(|(basis, claim)| finding.note(*basis, claim.clone()));
+    }
+}

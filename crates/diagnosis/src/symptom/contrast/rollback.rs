@@ -1,0 +1,69 @@
+//! Going back to the revision before the trouble.
+
+use holdup_model::{Kind, Workload};
+use holdup_scheduling::offspring;
+
+use super::revision::{self, Change};
+use crate::{
+    Finding, Fix,
+    engine::Exam,
+    fix::{Step, belongs_elsewhere},
+};
+
+/// A rollback leads when the revision changed something that can cause the trouble. Otherwise it is the last resort.
+pub fn with_rollback(exam: &Exam, finding: &Finding, mut fixes: Vec<Fix>) -> Vec<Fix> {
+    if let Some(fix) = revision::workload(exam, finding).and_then(|workload| left_behind(exam, finding, workload)) {
+        fixes.insert(0, fix);
+    } else if let Some(change) =
+        revision::change(exam, finding).filter(|it| it.is_current && it.workload.kind != Kind::CronJob)
+    {
+        fixes.insert(if change.is_telling() { 0 } else { fixes.len() }, undo(finding, &change));
+    }
+    fixes
+}
+
+/// Whether the controller replaces a failing pod by itself when the template changes.
+fn replaces_failing_pods(workload: &Workload) -> bool {
+    workload.strategy().kind != "OnDelete"
+        && (workload.kind != Kind::StatefulSet || workload.spec.pod_management_policy == "Parallel")
+}
+
+fn deletion(finding: &Finding) -> Option<Step> {
+    let delete = Step::new(finding.pods.first()?.meta.namespace(), "delete pod");
+    Some(finding.pods.iter().take(20).fold(delete, |step, pod| step.name(pod.meta.name())))
+}
+
+/// A StatefulSet's template has been corrected already, and its failing pods hold up their own replacement.
+fn left_behind(exam: &Exam, finding: &Finding, set: &Workload) -> Option<Fix> {
+    let partition = set.strategy().rolling_update.partition.unwrap_or(0);
+    let is_outdated = |pod| !offspring::is_current(exam.model, set, pod);
+    let is_stranded = set.kind == Kind::StatefulSet
+        && !replaces_failing_pods(set)
+        && finding.pods.iter().all(|pod| is_outdated(pod) && pod.ordinal() >= Some(partition));
+    let summary = text!(
+        "Delete the failing pods. The StatefulSet's template has changed since they were made, and it does not replace \
+         a pod that is not Ready."
+    );
+    Some(Fix::advice(summary).run(deletion(finding).filter(|_| is_stranded)?))
+}
+
+fn undo(finding: &Finding, Change { workload, old, .. }: &Change) -> Fix {
+    let object = workload.to_ref();
+    let mut fix = Fix::advice(text!("Roll back to revision {}.", old.number))
+        .risking(
+            "This undoes all of the later changes, and the old version must cope with any data that the new one wrote.",
+        )
+        .risking(belongs_elsewhere(&workload.meta));
+    // Its own controller would put the new template back at once.
+    if workload.meta.owner.is_some() {
+        return fix;
+    }
+    if workload.spec.paused {
+        fix = fix
+            .run(Step::on("rollout resume", &object))
+            .risking("The Deployment is paused, and must be resumed first.");
+    }
+    fix = fix.run(Step::on("rollout undo", &object).argument(format!("--to-revision={}", old.number)));
+    fix.steps.extend(deletion(finding).filter(|_| !replaces_failing_pods(workload)));
+    fix
+}

@@ -1,0 +1,116 @@
+//! Refusals by Pod Security and other policies, and for an object that the pod names.
+
+use holdup_api::{Basis, Cause};
+use holdup_model::{Key, Str};
+use serde_json::json;
+
+use super::Refused;
+use crate::{
+    Fix,
+    fix::{Step, patch::at},
+    symptom::case::Explanation,
+    text::{list, relayed},
+};
+
+/// The rules that the restricted level adds, and that one patch meets.
+const HARDENING: [&str; 4] =
+    ["allowPrivilegeEscalation != false", "unrestricted capabilities", "runAsNonRoot != true", "seccompProfile"];
+
+pub fn explain<'a>(refused: Refused<'a>, words: &'a str) -> Option<Explanation<'a>> {
+    let (model, namespace) = (refused.exam.model, refused.maker.meta.namespace());
+    if let Some((level, rules)) = words.strip_prefix("violates PodSecurity \"").and_then(|rest| rest.split_once("\": "))
+    {
+        return Some(pod_security(refused, level, rules));
+    }
+    if let Some(rest) = words.strip_prefix("error looking up service account ") {
+        let name = rest.split(':').next()?.rsplit('/').next()?;
+        let explanation = refused
+            .because(Cause::ServiceAccount, text!("their ServiceAccount, {}, does not exist in this namespace.", name));
+        return Some(match model.service_accounts.get(&Key::new(namespace, &name.into())) {
+            Some(_) => refused.lifted(explanation, text!("it has been created")),
+            None => explanation.advising(move || {
+                refused
+                    .in_source(text!("Correct serviceAccountName, or create the account."))
+                    .run(Step::new(namespace, "create serviceaccount").name(name))
+                    .risking("A new account has only the rights that are already bound to its name.")
+            }),
+        });
+    }
+    if let Some((name, _)) =
+        words.strip_prefix("no PriorityClass with name ").and_then(|rest| rest.split_once(" was found"))
+    {
+        let explanation =
+            refused.because(Cause::PriorityClass, text!("their PriorityClass, {}, does not exist.", name));
+        return Some(match model.priority_classes.named(name) {
+            Some(_) => refused.lifted(explanation, text!("it has been created")),
+            None => explanation.advising(move || {
+                refused
+                    .in_source(text!("Correct priorityClassName, or create the class. This shows which exist:"))
+                    .run(Step::new(&Str::default(), "get priorityclasses"))
+            }),
+        });
+    }
+    if let Some((name, rest)) = words.strip_prefix("ValidatingAdmissionPolicy '").and_then(|rest| rest.split_once('\''))
+    {
+        let said = rest.split_once("denied request: ").map_or(rest, |(_, said)| said);
+        return Some(
+            refused
+                .because(
+                    Cause::Policy,
+                    text!("ValidatingAdmissionPolicy {} denies them: {}", name, refused.relay(said)),
+                )
+                .advising(move || {
+                    refused
+                        .in_source(text!("Make the template meet the policy, or have it exempted."))
+                        .run(Step::new(&Str::default(), "describe validatingadmissionpolicy").name(name))
+                }),
+        );
+    }
+    let is_policy = ["unable to validate against any ", "PodSecurityPolicy: ", "pod rejected: "]
+        .iter()
+        .any(|it| words.starts_with(it));
+    is_policy.then(|| {
+        refused
+            .because(Cause::Policy, refused.relay(words))
+            .advising(move || refused.in_source(text!("Make the template meet that rule, or have it exempted.")))
+    })
+}
+
+/// `rules` reads `NAME (DETAIL), NAME (DETAIL)`.
+fn pod_security<'a>(refused: Refused<'a>, level: &'a str, rules: &'a str) -> Explanation<'a> {
+    let rules: Vec<_> =
+        rules.split("), ").map(|rule| rule.trim_end_matches(')').split_once(" (").unwrap_or((rule, ""))).collect();
+    let names = list(rules.iter().map(|(name, _)| name), 8);
+    let explanation = refused.because(
+        Cause::PodSecurity,
+        text!("the namespace enforces Pod Security level {}, and they break these rules: {}.", level, names),
+    );
+    let details = rules.iter().filter(|(_, detail)| !detail.is_empty()).take(8);
+    let explanation = details
+        .fold(explanation, |it, (name, detail)| it.noting(Basis::Observed, text!("For {}: {}", name, relayed(detail))));
+
+    let namespace = refused.exam.model.namespaces.named(refused.maker.meta.namespace());
+    let enforced = namespace.and_then(|it| it.meta.labels.get("pod-security.kubernetes.io/enforce"));
+    if let Some(now) = enforced.filter(|now| !level.starts_with(now.as_str()) && **now != "restricted") {
+        return refused.lifted(explanation, text!("the level has been lowered to {}", now));
+    }
+    let is_hardening = rules.iter().all(|(name, detail)| HARDENING.contains(name) && !detail.contains("must not"));
+    explanation.advising(move || match is_hardening {
+        true => harden(refused),
+        false => refused.in_source(text!("Remove from the template what those rules forbid or, if it needs that, run it in a namespace with a lower level.")),
+    })
+}
+
+fn harden(refused: Refused) -> Fix {
+    let settings = json!({
+        "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}, "runAsNonRoot": true,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    });
+    let fix = refused.patched(text!("Give each container the securityContext that the level asks for."), |patch| {
+        for container in patch.spec.all_containers() {
+            patch.set([patch.container(&container.name)?, at!["securityContext"]].concat(), settings.clone());
+        }
+        Some(())
+    });
+    fix.risking("The image must run as a user other than root, or be given a runAsUser. A container that a webhook adds is not covered.")
+}

@@ -1,0 +1,84 @@
+//! A command that cannot be executed.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause};
+use holdup_model::{ARCHITECTURE_LABEL, ContainerStatus, Pod, Str};
+
+use super::Ended;
+use crate::{
+    Fix,
+    engine::Exam,
+    symptom::case::{Explanation, advice, who},
+    text::of_nodes,
+};
+
+pub fn start_error(ended: Ended<'_>) -> Option<Explanation<'_>> {
+    let Ended { exam, pod, status, run, .. } = ended;
+    (run.reason == "StartError" || run.reason == "ContainerCannotRun").then_some(())?;
+    Some(refused(exam, pod, status, &run.message).unwrap_or_else(|| {
+        let summary =
+            text!("{} cannot be started by the runtime ({}, exit code {}).", ended.who(), run.reason, run.exit_code);
+        Explanation::new(Cause::Unknown, summary)
+            .advising(move || advice::describe(pod, text!("Read what the runtime says under Last State.")))
+    }))
+}
+
+/// The message is the runtime's own, but it can quote the command's arguments, so only the program is repeated.
+pub fn refused<'a>(
+    exam: &'a Exam,
+    pod: &'a Arc<Pod>,
+    status: &'a ContainerStatus,
+    message: &str,
+) -> Option<Explanation<'a>> {
+    let of_runc = message.split_once("exec: \"").and_then(|(_, rest)| rest.rsplit_once("\": "));
+    let of_escaped_runc = || message.split_once("exec: \\\"").and_then(|(_, rest)| rest.rsplit_once("\\\": "));
+    let of_crun = || message.split_once("executable file `").and_then(|(_, rest)| rest.rsplit_once("` "));
+    let named = of_runc.or_else(of_escaped_runc).or_else(of_crun);
+    if named.map_or(message, |(_, why)| why).contains(": exec format error") || message.ends_with("exec format error") {
+        return Some(wrong_platform(exam, pod, status));
+    }
+    let problem = match named {
+        None if message.contains("no command specified") => text!("neither the pod nor the image gives a command"),
+        None => return None,
+        Some((program, why)) => {
+            let is_there = why.contains("permission denied") || why.contains("is a directory");
+            let fault = if is_there { "is not executable" } else { "is not in the image" };
+            match program.split_once(char::is_whitespace) {
+                _ if program.starts_with('-') => {
+                    text!("its command is a flag, so the program's name is missing before it")
+                }
+                _ if program.split_whitespace().next().is_some_and(|first| first.contains('=')) => {
+                    text!("its command begins by setting a variable, which only a shell can do")
+                }
+                Some((first, _)) => text!("{} and its arguments are written as one word, which {}", first, fault),
+                None => text!("its command, {}, {}", program, fault),
+            }
+        }
+    };
+    let summary = text!("{} cannot start: {}.", who(pod, status), problem);
+    Some(Explanation::new(Cause::BadCommand, summary).advising(move || correct(exam, pod, &status.name)))
+}
+
+pub fn correct(exam: &Exam, pod: &Pod, container: &Str) -> Fix {
+    advice::in_source(exam, pod, text!("Correct {}'s command, or use an image that has it.", container))
+}
+
+pub fn wrong_platform<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, status: &ContainerStatus) -> Explanation<'a> {
+    let architecture = exam.model.nodes.named(&pod.node).and_then(|node| node.meta.labels.get(ARCHITECTURE_LABEL));
+    let platform = architecture.map(|architecture| of_nodes(text!(" ({})", architecture), ""));
+    let image = pod.spec.container(&status.name).and_then(|spec| spec.image.given());
+    let summary = text!(
+        "{} fails with \"exec format error\": the program in its image{} is not built for this node's platform{}.",
+        who(pod, status),
+        image.map(|image| text!(", {},", image)),
+        platform
+    );
+    Explanation::new(Cause::WrongPlatform, summary)
+        .noting(Basis::Unknown, text!("A script with no #! line gives the same error."))
+        .advising(move || {
+            let summary =
+                text!("Use an image built for the node's architecture, or select nodes by {}.", ARCHITECTURE_LABEL);
+            advice::in_source(exam, pod, summary)
+        })
+}

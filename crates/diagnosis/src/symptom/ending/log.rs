@@ -1,0 +1,90 @@
+//! What the end of a log decides. Only fixed words come out of here, never the log's own.
+
+use holdup_api::{Basis, Cause};
+use holdup_model::{ARCHITECTURE_LABEL, LogSource, LogTail, Pod};
+
+use super::{Ended, command};
+use crate::{Text, engine::Want, symptom::case::Explanation};
+
+/// For how many of a subject's containers a log is read.
+const MOST_LOGS: usize = 3;
+
+/// Asks for the log if a person will read it, or if it may decide the cause.
+pub fn want(ended: Ended, may_decide: bool) {
+    let Ended { exam, pod, status, run, .. } = ended;
+    let is_asked =
+        |want: &Want| matches!(want, Want::Log(it) if it.container == status.name && it.exit_code == run.exit_code);
+    let is_other_pod = exam.focus.is_some_and(|focus| focus.kind == "Pod" && focus.key != pod.meta.key);
+    let is_useful =
+        if exam.focus.is_some() { exam.is_asked_about() && !is_other_pod } else { may_decide && run.exit_code != 0 };
+    if is_useful && tail(ended).is_none() && exam.count_wants(is_asked) == 0 && exam.count_wants(|_| true) < MOST_LOGS {
+        exam.want(Want::Log(LogSource {
+            pod: pod.meta.key.clone(),
+            uid: pod.meta.uid.clone(),
+            container: status.name.clone(),
+            exit_code: run.exit_code,
+            is_previous: status.running_since().is_some(),
+        }));
+    }
+}
+
+/// The log of this container, or of its twin that ended the same way in another pod.
+fn tail(Ended { exam, pod, status, run, .. }: Ended<'_>) -> Option<&LogTail> {
+    let architecture = |pod: &Pod| exam.model.nodes.named(&pod.node)?.meta.labels.get(ARCHITECTURE_LABEL);
+    let is_twin = |other: &Pod| {
+        other.meta.uid == pod.meta.uid
+            || (pod.meta.owner.is_some()
+                && other.meta.owner == pod.meta.owner
+                && other.spec.container(&status.name) == pod.spec.container(&status.name)
+                && architecture(other) == architecture(pod))
+    };
+    exam.model.logs_in(pod.meta.namespace()).find(|LogTail { source, .. }| {
+        (&source.container, source.exit_code) == (&status.name, run.exit_code)
+            && exam.model.pods.get(&source.pod).is_some_and(|other| other.meta.uid == source.uid && is_twin(other))
+    })
+}
+
+/// The termination message is often the log's tail, so both are read.
+fn last_lines(ended: Ended<'_>, most: usize) -> impl Iterator<Item = &str> {
+    let logged = tail(ended).and_then(|log| log.lines.as_ref().ok()).into_iter().flatten().map(String::as_str);
+    let is_said = |line: &&str| !line.trim().is_empty();
+    logged.rev().filter(is_said).take(most).chain(ended.run.message.lines().rev().filter(is_said).take(most))
+}
+
+/// The runtime's failure to execute the entry point is the log's last line: "exec /app: exec format error".
+pub fn decided(ended: Ended<'_>) -> Option<Explanation<'_>> {
+    let Ended { exam, pod, status, run, .. } = ended;
+    let decide = |line: &str| {
+        let line = line.trim().trim_end_matches(['"', '}']).to_ascii_lowercase();
+        let is_runtimes = line.starts_with("exec ")
+            || line.contains("exec user process caused")
+            || line.contains("exec container process");
+        if line.ends_with("exec format error") && (is_runtimes || run.exit_code == 126 || line == "exec format error") {
+            return Some(command::wrong_platform(exam, pod, status));
+        }
+        let problem = match () {
+            () if is_runtimes && line.ends_with("no such file or directory") => {
+                "its program is in the image, but the interpreter or the dynamic loader that it needs is not. A script with \
+                 Windows line ends fails the same way"
+            }
+            () if is_runtimes && line.ends_with("permission denied") => "it may not execute its program",
+            _ => return None,
+        };
+        let summary = text!("{} cannot start: {}.", ended.who(), problem);
+        Some(Explanation::new(Cause::BadCommand, summary).advising(move || command::correct(exam, pod, &status.name)))
+    };
+    let explanation = last_lines(ended, 1).filter(|_| run.exit_code != 0).find_map(decide)?;
+    Some(explanation.noting(
+        Basis::Observed,
+        text!("The last line that it wrote says so, and it exited with code {}.", run.exit_code),
+    ))
+}
+
+/// What the log adds to an ordinary error exit.
+pub fn remark(ended: Ended) -> Option<Text> {
+    let is_heap_full =
+        |line: &str| ["java.lang.OutOfMemoryError", "JavaScript heap out of memory"].iter().any(|it| line.contains(it));
+    last_lines(ended, 20)
+        .any(is_heap_full)
+        .then(|| text!("Its log shows that the program's own heap was full. The kernel did not kill it."))
+}

@@ -1,0 +1,82 @@
+//! A container's image cannot be pulled.
+
+mod message;
+mod wording;
+
+use std::sync::Arc;
+
+use holdup_api::Symptom;
+use holdup_model::{ContainerStatus, Event, Pod, Waiting};
+
+use self::{message::Fault, wording::Pull};
+use super::{
+    Analyzer,
+    case::{self, Case, Standing, patience},
+};
+use crate::engine::Exam;
+
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::ImagePull,
+    examine: |exam| case::examine(exam, Symptom::ImagePull, cases(exam)),
+    fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
+    ending: |_, _, survivors| match survivors {
+        [] => text!("The pods that waited for an image are gone."),
+        _ => text!("No container is waiting for an image any more."),
+    },
+};
+
+pub fn is_pull_failure(waiting: &Waiting) -> bool {
+    const REASONS: [&str; 7] = [
+        "ErrImagePull",
+        "ImagePullBackOff",
+        "ImageInspectError",
+        "RegistryUnavailable",
+        "SignatureValidationFailed",
+        "InvalidImageName",
+        "ErrImageNeverPull",
+    ];
+    REASONS.contains(&waiting.reason.as_str())
+}
+
+fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
+    case::containers(exam).filter_map(|(pod, status)| case(exam, pod, status)).collect()
+}
+
+fn case<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, status: &'a ContainerStatus) -> Option<Case<'a>> {
+    let waiting = status.waiting().filter(|waiting| is_pull_failure(waiting))?;
+    let image = pod.spec.container(&status.name).map_or("", |container| container.image.as_str());
+    let messages = messages(exam, pod, status, waiting, image);
+    let mut faults = messages.iter().map(|message| (*message, message::read(message, image)));
+    let reading = faults.clone().find(|(_, fault)| *fault != Some(Fault::Throttled)).or_else(|| faults.next());
+
+    let since = status.last_ended_run().and_then(|run| run.finished_at).unwrap_or_else(|| patience::arrival(exam, pod));
+    let is_throttled = matches!(reading, Some((_, Some(Fault::Throttled))));
+    let is_passing = is_throttled && exam.is_before(since.plus(patience::STARTING_SECONDS));
+    let standing = if is_passing { Standing::Mild } else { Standing::Failing };
+    let explanation = Pull { exam, pod, status, image }.explain(&waiting.reason, reading);
+    Some(Case { pod, part: status.name.clone(), since, standing, explanation })
+}
+
+/// What says why the pull failed, most trusted first. A back-off repeats the cause only from Kubernetes 1.32 on.
+fn messages<'a>(
+    exam: &'a Exam,
+    pod: &'a Pod,
+    status: &ContainerStatus,
+    waiting: &'a Waiting,
+    image: &str,
+) -> Vec<&'a str> {
+    let stated = match waiting.message.strip_prefix("Back-off pulling image ") {
+        Some(rest) => rest.split_once(": ").map(|(_, cause)| cause),
+        None => waiting.message.given().map(|message| message.as_str()),
+    };
+    let is_about_pull = |event: &&Event| {
+        (event.reason == "Failed" || event.reason == "InspectFailed")
+            && (event.container.is_empty() || event.container == status.name)
+            && !event.message.starts_with("Error: ")
+    };
+    let mut reported: Vec<_> =
+        exam.model.events_of(pod).rev().filter(is_about_pull).map(|it| it.message.as_str()).collect();
+    // A pod's image can be edited, which leaves Events about the one before.
+    reported.sort_by_key(|message| !message.contains(image));
+    stated.into_iter().chain(reported).collect()
+}

@@ -1,0 +1,204 @@
+//! Each way that a pull fails, in words, with its next step.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, Symptom};
+use holdup_model::{ARCHITECTURE_LABEL, ContainerStatus, ObjectRef, Pod};
+
+use super::message::{Fault, registry_of};
+use crate::{
+    Fix, Text,
+    engine::Exam,
+    finding::SharedCause,
+    fix::{Step, shell_word},
+    symptom::{
+        backends,
+        case::{Explanation, advice, who},
+    },
+    text::{list, node, of_nodes, relayed},
+};
+
+#[derive(Clone, Copy)]
+pub struct Pull<'a> {
+    pub exam: &'a Exam<'a>,
+    pub pod: &'a Arc<Pod>,
+    pub status: &'a ContainerStatus,
+    pub image: &'a str,
+}
+
+impl<'a> Pull<'a> {
+    pub fn explain(self, reason: &str, reading: Option<(&str, Option<Fault>)>) -> Explanation<'a> {
+        let Self { pod, image, .. } = self;
+        let look =
+            move || advice::describe(pod, text!("Read the Failed Event after the next attempt, within 5 minutes."));
+        let explanation = match (reason, reading) {
+            ("InvalidImageName", _) => return self.invalid_name(),
+            ("ErrImageNeverPull", _) => {
+                return self
+                    .cannot(
+                        Cause::NeverPull,
+                        text!("it is not on node {}, and its imagePullPolicy is Never", node(&pod.node)),
+                    )
+                    .advising(move || {
+                        self.in_source(text!("Load {} onto the nodes, or set imagePullPolicy to IfNotPresent.", image))
+                    });
+            }
+            (_, Some((_, Some(fault)))) => self.of_fault(fault),
+            ("RegistryUnavailable", _) => self.of_fault(Fault::Unreachable("is unavailable")),
+            ("SignatureValidationFailed", _) => self
+                .cannot(Cause::Unknown, text!("the node's policy rejects its signature"))
+                .advising(move || self.in_source(text!("Use an image that is signed as the node's policy demands."))),
+            (_, Some((message, None))) => {
+                return self.cannot(Cause::Unknown, text!("the runtime says {}", relayed(message))).advising(look);
+            }
+            (_, None) => {
+                Explanation::blank(text!("{} cannot pull {}, and no Event is left to say why.", self.who(), image))
+                    .advising(look)
+            }
+        };
+        explanation
+            .noting(Basis::Observed, reading.map(|(message, _)| text!("The runtime says: {}", relayed(message))))
+            .noting(Basis::Assumed, text!("The kubelet tries again by itself, after a wait that doubles up to 5m."))
+    }
+
+    fn of_fault(self, fault: Fault) -> Explanation<'a> {
+        let Self { exam, pod, image, .. } = self;
+        let registry = registry_of(image);
+        let by_registry = |cause: Cause, how: &str| {
+            let shared =
+                SharedCause::new(format!("registry {registry} {cause}"), text!("held up by registry {} too", registry));
+            self.cannot(cause, text!("registry {} {}", registry, how)).sharing(shared)
+        };
+        match fault {
+            Fault::NotFound { is_layer, is_mixed } => {
+                let what = if is_layer { "lacks one of its layers" } else { "has no such tag or repository" };
+                let mixed =
+                    text!("One credential or source was refused, but another got in, so the secret is not the fault.");
+                self.cannot(Cause::NotFound, text!("registry {} {}", registry, what))
+                    .noting(Basis::Computed, is_mixed.then_some(mixed))
+                    .advising(move || self.in_source(text!("Correct the image's name or tag, or push {}.", image)))
+            }
+            Fault::Denied => self.denied(registry),
+            Fault::RateLimited => {
+                by_registry(Cause::RateLimited, "is limiting the rate of pulls").advising(move || {
+                    self.in_source(text!(
+                        "Pull with credentials for {}, or through a mirror. It also passes when the limit resets.",
+                        registry
+                    ))
+                })
+            }
+            Fault::Unreachable(how) => {
+                let own_pods = backends::service_at(registry).map(|service| backends::behind(exam.model, &service));
+                let down = own_pods.filter(|it| it.healthy == 0).map(|it| it.subjects).unwrap_or_default();
+                let explanation = by_registry(Cause::Unreachable, how).advising(move || {
+                    Fix::advice(text!(
+                        "Check the spelling of {}, that it is up, and that node {} can reach it. Nodes pull with their own \
+                         DNS, proxy and firewall, not the cluster's.",
+                        registry,
+                        node(&pod.node)
+                    ))
+                });
+                down.iter().fold(explanation, Explanation::following_all_of)
+            }
+            Fault::Tls(how) => by_registry(Cause::Tls, how).advising(move || {
+                Fix::advice(text!(
+                    "Correct the certificate of {}, or have each node's container runtime trust it.",
+                    registry
+                ))
+            }),
+            Fault::WrongPlatform => {
+                let architecture =
+                    exam.model.nodes.named(&pod.node).and_then(|it| it.meta.labels.get(ARCHITECTURE_LABEL));
+                let platform = architecture.map(|architecture| of_nodes(text!(" ({})", architecture), ""));
+                self.cannot(Cause::WrongPlatform, text!("it is not built for the node's platform{}", platform))
+                    .advising(move || {
+                        self.in_source(text!(
+                            "Build the image for that platform, or select nodes by {}.",
+                            ARCHITECTURE_LABEL
+                        ))
+                    })
+            }
+            Fault::ShortName => self
+                .cannot(Cause::InvalidName, text!("the node's runtime takes no name without a registry"))
+                .advising(move || self.in_source(text!("Write the image's name in full, with its registry."))),
+            Fault::DiskFull => self
+                .cannot(Cause::Unknown, text!("the disk of node {} is full", node(&pod.node)))
+                .following(Symptom::NodePressure, ObjectRef::node(&pod.node))
+                .sharing(SharedCause::of_node(&pod.node, Symptom::ImagePull, Cause::Disk))
+                .advising(move || {
+                    advice::describe_node(pod, text!("Free space on the node's image disk, or enlarge it."))
+                }),
+            Fault::Throttled => self
+                .cannot(Cause::Unknown, text!("the kubelet is starting too many pulls at once"))
+                .adding(text!("That limit is its own, not the registry's, and it passes."))
+                .advising(|| {
+                    Fix::advice(text!("Wait. If it lasts, raise the kubelet's registryPullQPS and registryBurst."))
+                }),
+        }
+    }
+
+    fn denied(self, registry: &str) -> Explanation<'a> {
+        let Self { exam, pod, image, .. } = self;
+        let unread = exam.model.events_of(pod).rfind(|event| event.reason == "FailedToRetrieveImagePullSecret");
+        let unread = unread.and_then(|event| Some(event.message.split_once('(')?.1.split_once(')')?.0));
+        let named = list(pod.spec.image_pull_secrets.iter().map(|secret| &secret.name), 5);
+        let credentials = match unread {
+            Some(names) => text!("The kubelet cannot find its pull secret {} in this namespace.", names),
+            None if named.is_empty() => {
+                text!("The pod has no imagePullSecrets, so only the node's own credentials are tried.")
+            }
+            None => text!("The pod pulls with {}.", named),
+        };
+        let secrets =
+            Step::new(pod.meta.namespace(), "get secrets --field-selector=type=kubernetes.io/dockerconfigjson");
+        self.cannot(Cause::Denied, text!("registry {} denies access", registry))
+            .adding(text!("Either the credentials are missing or wrong, or the repository does not exist: registries answer both alike."))
+            .adding(unread.map(|_| credentials.clone()))
+            .noting(Basis::Observed, credentials)
+            .advising(move || {
+                Fix::advice(text!(
+                    "To tell which, run `docker manifest inspect -- {}` with credentials that are known to work. If that fails \
+                     too, the name is wrong.",
+                    shell_word(image)
+                ))
+            })
+            .advising(move || {
+                let summary = text!("If the image exists, name a pull secret for it in the pod or its service account. This lists them:");
+                self.in_source(summary).run(secrets.clone())
+            })
+    }
+
+    fn invalid_name(self) -> Explanation<'a> {
+        let image = self.image;
+        let repository = image.rsplit('/').next().unwrap_or(image).split([':', '@']).next().unwrap_or_default();
+        let why = match () {
+            () if image.contains(['$', '{', '<']) => ": a template's variable was not filled in",
+            () if image.contains("://") => ": it must not begin with a scheme",
+            () if image.ends_with([':', '@']) => ": its tag is empty",
+            () if repository.contains(|c: char| c.is_ascii_uppercase()) => ": a repository must be in lower case",
+            () => "",
+        };
+        Explanation::new(
+            Cause::InvalidName,
+            text!("{} has an image name that is not valid, {}{}.", self.who(), relayed_name(image), why),
+        )
+        .advising(move || self.in_source(text!("Correct {}'s image.", self.status.name)))
+    }
+
+    fn who(self) -> Text {
+        who(self.pod, self.status)
+    }
+
+    fn cannot(self, cause: Cause, why: Text) -> Explanation<'a> {
+        Explanation::new(cause, text!("{} cannot pull {}: {}.", self.who(), self.image, why))
+    }
+
+    fn in_source(self, summary: Text) -> Fix {
+        advice::in_source(self.exam, self.pod, summary)
+    }
+}
+
+/// A name that was written as a URL can hold a password.
+fn relayed_name(image: &str) -> Text {
+    if image.contains("://") { relayed(image) } else { crate::text::quoted(image) }
+}

@@ -1,0 +1,199 @@
+//! A Job that has given up, or keeps retrying.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, Severity, Symptom};
+use holdup_model::{Condition, Kind, Phase, Pod, Workload};
+
+use super::failure;
+use crate::{
+    Finding, Fix, Text,
+    engine::Exam,
+    finding::Patience,
+    fix::{Step, belongs_elsewhere},
+    symptom::{
+        case::{self, Case, Standing},
+        contrast, displaced,
+        ending::Ended,
+    },
+    text::{count, duration, relayed},
+};
+
+/// One or two failures are what retries are for.
+const WORRYING_FAILURES: usize = 3;
+const DEFAULT_BACKOFF_LIMIT: i32 = 6;
+
+/// The condition that ends a Job. The first comes while its pods are still being stopped.
+fn defeat(job: &Workload) -> Option<&Condition> {
+    job.status.conditions.holding("FailureTarget").or_else(|| job.status.conditions.holding("Failed"))
+}
+
+/// The subject's latest Job that has an outcome or a failed pod, unless that outcome is success.
+pub fn failing<'a>(exam: &Exam<'a>) -> Option<&'a Workload> {
+    let model = exam.model;
+    let own = model.workload(exam.subject).into_iter().chain(model.workloads_owned_by(exam.subject));
+    let has_succeeded = |job: &Workload| {
+        ["Complete", "SuccessCriteriaMet"].iter().any(|it| job.status.conditions.holding(it).is_some())
+    };
+    let has_failed_pod =
+        |job: &Workload| model.pods.owned_by(&job.to_ref()).any(|pod| pod.status.phase == Phase::Failed);
+    let told =
+        own.filter(|it| it.kind == Kind::Job && (has_succeeded(it) || defeat(it).is_some() || has_failed_pod(it)));
+    let asked = |job: &Workload| {
+        let pod = exam.focus.filter(|focus| focus.is(Kind::Pod)).and_then(|focus| model.pods.get(&focus.key));
+        pod.map_or(exam.focus.cloned(), |pod| pod.meta.owner_ref()) == Some(job.to_ref())
+    };
+    let latest = told.max_by_key(|job| (asked(job), job.meta.created))?;
+    // A CronJob can be set to keep no successful Job.
+    let last_success = model.workload(exam.subject).and_then(|it| it.status.last_successful_time);
+    let is_superseded = !asked(latest) && last_success > defeat(latest).and_then(|it| it.since).or(latest.meta.created);
+    (!has_succeeded(latest) && !is_superseded && !latest.meta.is_terminating()).then_some(latest)
+}
+
+/// Its failed attempts, the latest first.
+fn attempts<'a>(exam: &'a Exam, job: &Workload) -> Vec<Case<'a>> {
+    let (itself, model) = (job.to_ref(), exam.model);
+    let was_stopped = |pod: &Pod| pod.meta.is_terminating() || (pod.is_active() && defeat(job).is_none());
+    let mut cases: Vec<_> =
+        model.pods.owned_by(&itself).filter(|pod| !was_stopped(pod)).filter_map(|pod| failure(exam, pod)).collect();
+    // With restartPolicy OnFailure, the Job deletes its looping pod when it gives up.
+    let gone = model
+        .departures_of(exam.subject)
+        .map(|departure| &departure.pod)
+        .filter(|it| it.meta.owner_ref().as_ref() == Some(&itself));
+    let leaving = model.pods.owned_by(&itself).filter(|pod| pod.meta.is_terminating());
+    cases.extend(
+        gone.chain(leaving)
+            .filter(|_| cases.is_empty() && defeat(job).is_some())
+            .find_map(|pod| last_restart(exam, pod)),
+    );
+    cases.sort_by_key(|case| std::cmp::Reverse(case.since));
+    cases
+}
+
+fn last_restart<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Option<Case<'a>> {
+    pod.status.containers.iter().find_map(|status| {
+        let run = status.previous_run.as_deref().filter(|run| run.exit_code != 0)?;
+        let explanation = Ended { exam, pod, status, run, repeats: false }.explain();
+        Some(Case { pod, part: status.name.clone(), since: run.finished_at?, standing: Standing::Failing, explanation })
+    })
+}
+
+pub fn examine(exam: &Exam, job: &Workload) -> Option<Finding> {
+    let (attempts, limit) = (attempts(exam, job), job.spec.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT));
+    let (failures, latest_failure) = (attempts.len(), attempts.first().map(|case| case.since));
+    let of_pods = case::gather(exam, Symptom::PodFailed, attempts);
+    let Some(defeat) = defeat(job) else {
+        let mut finding = of_pods?;
+        let mut pods = exam.model.pods.owned_by(&job.to_ref());
+        let has_progressed =
+            pods.any(|pod| pod.status.phase == Phase::Succeeded && pod.status.ready_changed >= latest_failure);
+        (!has_progressed).then_some(())?;
+        let next = if job.spec.paused { "is suspended" } else { "tries again, after a wait that doubles from 10s" };
+        finding.summary.push(text!(" {} {}, up to its backoffLimit of {}.", job.to_ref(), next, limit));
+        if failures < WORRYING_FAILURES {
+            (finding.severity, finding.patience) = (Severity::Info, Patience::Usual);
+        }
+        return Some(finding);
+    };
+
+    let mut finding = of_pods.unwrap_or_else(|| without_pods(exam, job));
+    finding.since = defeat.since.unwrap_or(finding.since);
+    let (cause, verdict) = verdict(job, defeat, limit);
+    let (mut sentences, next) = ([std::mem::take(&mut finding.summary), verdict], next_run(exam, job));
+    if cause == Some(Cause::DeadlineExceeded) {
+        finding.causes.retain(|it| *it != Cause::DeadlineExceeded);
+        finding.causes.insert(0, Cause::DeadlineExceeded);
+        sentences.reverse();
+    }
+    finding.add_cause(cause.unwrap_or(finding.first_cause()));
+    finding.summary = crate::text::joined(sentences.into_iter().chain([next]).filter(|it| !it.is_empty()), " ");
+    contrast::note(exam, &mut finding);
+    Some(finding)
+}
+
+/// What is known of a Job none of whose pods shows a failure of its own.
+fn without_pods(exam: &Exam, job: &Workload) -> Finding {
+    let mut finding = Finding::new(Symptom::PodFailed, exam.subject, job.meta.created.unwrap_or(exam.now));
+    if exam.model.pods.owned_by(&job.to_ref()).any(|pod| displaced::was_displaced(pod)) {
+        finding.summary = text!("Its pods were evicted or preempted, which counts as failing.");
+        finding.follows_from(Symptom::Displaced, exam.subject);
+    } else if let Some(earlier) =
+        exam.earlier(Symptom::PodFailed).filter(|it| Some(it.since) == defeat(job).and_then(|it| it.since))
+    {
+        finding.causes.clone_from(&earlier.causes);
+        finding
+            .note(Basis::Observed, text!("Its pods are gone. The causes are those that were seen before they went."));
+    } else if defeat(job).is_some_and(|it| it.reason != "DeadlineExceeded") {
+        let why = (job.spec.template.spec.restart_policy == "OnFailure")
+            .then_some(" With restartPolicy OnFailure a Job deletes its pod when it gives up; Never keeps the pods and their logs.");
+        finding.note(Basis::Unknown, text!("No pod is left to show why they failed.{}", why));
+    }
+    finding
+}
+
+fn verdict(job: &Workload, defeat: &Condition, limit: i32) -> (Option<Cause>, Text) {
+    let name = job.to_ref();
+    match defeat.reason.as_str() {
+        "DeadlineExceeded" => {
+            let deadline = job.spec.active_deadline_seconds.map(|seconds| text!(" of {}", duration(seconds)));
+            (
+                Some(Cause::DeadlineExceeded),
+                text!("{} was stopped when it reached its activeDeadlineSeconds{}.", name, deadline),
+            )
+        }
+        "BackoffLimitExceeded" => {
+            let failed = job
+                .status
+                .failed
+                .filter(|failed| *failed > limit)
+                .map(|failed| text!(" after {}", count(failed, "failed pod")));
+            (Some(Cause::BackoffLimit), text!("{} gave up{}: its backoffLimit is {}.", name, failed, limit))
+        }
+        "FailedIndexes" | "MaxFailedIndexesExceeded" => (
+            Some(Cause::BackoffLimit),
+            text!("{} failed: some of its indexes used up their backoffLimitPerIndex.", name),
+        ),
+        "PodFailurePolicy" => (None, text!("{} gave up at once, as its podFailurePolicy says.", name)),
+        reason => (None, text!("{} failed with reason {}: {}", name, reason, relayed(&defeat.message))),
+    }
+}
+
+fn next_run(exam: &Exam, job: &Workload) -> Text {
+    match job.meta.owner_ref().and_then(|owner| exam.model.workload(&owner)) {
+        Some(schedule) if schedule.spec.paused => text!("Its CronJob is suspended, so no run follows."),
+        Some(_) => text!("The next run is on the CronJob's schedule."),
+        None => text!("It is not run again."),
+    }
+}
+
+pub fn fixes(exam: &Exam, finding: &Finding, job: &Workload) -> Vec<Fix> {
+    let mut fixes = case::fixes(exam, finding, attempts(exam, job));
+    let Some(defeat) = defeat(job) else { return fixes };
+    let source = exam.model.workload(exam.subject).map_or(job, Arc::as_ref);
+    if defeat.reason == "DeadlineExceeded" {
+        let summary = text!(
+            "Raise the Job's activeDeadlineSeconds, or find out why it takes so long. Time spent Pending counts too."
+        );
+        fixes.insert(0, Fix::advice(summary).risking(belongs_elsewhere(&source.meta)));
+    } else if fixes.is_empty() {
+        fixes.push(
+            Fix::advice(text!("Read the Job's Events, and its pods' logs wherever logs are kept."))
+                .run(Step::on("describe", &job.to_ref())),
+        );
+    }
+    let name = job.meta.name();
+    fixes.push(match source.kind {
+        Kind::CronJob => {
+            let retry = format!("{}-r", &name[..name.floor_char_boundary(61)]);
+            let step = Step::new(job.meta.namespace(), "create job")
+                .name(&retry)
+                .argument(format!("--from=cronjob/{}", source.meta.name()));
+            Fix::advice(text!("Once the cause is removed, run it again without waiting for the schedule.")).run(step)
+        }
+        _ => Fix::advice(text!("Once the cause is removed, delete the Job and create it again."))
+            .run(Step::on("delete", &job.to_ref()))
+            .risking("That deletes its pods and their logs, so keep its manifest and read those first."),
+    });
+    fixes
+}

@@ -1,0 +1,136 @@
+//! A container, a pod or a Job has failed, and is not restarted.
+
+mod job;
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, Severity, Symptom};
+use holdup_model::{ContainerState, ContainerStatus, Kind, Phase, Pod, Run};
+
+use super::{
+    Analyzer,
+    case::{self, Case, Explanation, Standing, advice, patience},
+    crash_loop, displaced,
+    ending::{self, Ended},
+    impact::Replacements,
+    pinned,
+};
+use crate::{
+    Finding, Fix,
+    engine::Exam,
+    finding::Patience,
+    text::{duration, relayed},
+};
+
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::PodFailed,
+    examine,
+    fixes,
+    ending: |_, _, _| text!("What had failed was deleted, or a later run has taken its place."),
+};
+
+fn examine(exam: &Exam) -> Option<Finding> {
+    let mut finding = match job::failing(exam) {
+        Some(job) => job::examine(exam, job)?,
+        None => case::gather(exam, Symptom::PodFailed, cases(exam))?,
+    };
+    if finding.severity > Severity::Info {
+        (finding.severity, finding.patience) = (Severity::Warning, Patience::None);
+    }
+    Some(finding)
+}
+
+fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
+    match job::failing(exam) {
+        Some(job) => job::fixes(exam, finding, job),
+        None => case::fixes(exam, finding, cases(exam)),
+    }
+}
+
+/// The failures of pods that no Job accounts for. A built-in controller replaces its failed pods by itself.
+fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
+    let replacements = std::cell::LazyCell::new(|| Replacements::of(exam));
+    let mut cases = Vec::new();
+    for &pod in exam.pods.iter().filter(|pod| !pod.meta.is_terminating()) {
+        let is_accounted_for = match pod.meta.owner_ref().filter(|_| !pod.is_static()) {
+            Some(job) if job.is(Kind::Job) => pod.is_finished() && exam.model.workload(&job).is_some(),
+            Some(owner) => pod.is_finished() && owner.known_kind().is_some(),
+            None => false,
+        };
+        let failure = (!pod.status.ready && !is_accounted_for).then(|| failure(exam, pod)).flatten();
+        cases.extend(failure.filter(|_| !pod.is_finished() || !replacements.cover(pod)));
+        if exam.is_asked_about() {
+            cases.extend(ended_runs(pod).filter_map(|(status, run)| {
+                let explanation = ending::child_was_killed(Ended { exam, pod, status, run, repeats: false })?;
+                let since = run.finished_at.filter(|_| !crash_loop::is_restarted(pod, status, run))?;
+                Some(Case { pod, part: status.name.clone(), since, standing: Standing::Passing, explanation })
+            }));
+        }
+    }
+    cases
+}
+
+fn ended_runs(pod: &Pod) -> impl Iterator<Item = (&ContainerStatus, &Run)> {
+    pod.status.containers.iter().filter_map(|status| match &status.state {
+        ContainerState::Terminated(run) => Some((status, &**run)),
+        _ => None,
+    })
+}
+
+/// Why the pod failed, or one of its containers while the rest run on.
+fn failure<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Option<Case<'a>> {
+    if pod.status.phase == Phase::Succeeded || pinned::is_rejected(pod) || displaced::was_displaced(pod) {
+        return None;
+    }
+    // A sidecar is stopped when the rest have ended, and its exit code does not count.
+    let is_sidecar =
+        |status: &ContainerStatus| status.is_init && pod.spec.container(&status.name).is_some_and(|it| it.is_sidecar());
+    let failed = ended_runs(pod).filter(|(status, run)| {
+        run.exit_code != 0 && !is_sidecar(status) && (pod.is_finished() || !crash_loop::is_restarted(pod, status, run))
+    });
+    let first = failed.min_by_key(|(_, run)| (run.finished_at.is_none(), run.finished_at));
+    let explanation = match first {
+        _ if pod.status.reason() == "DeadlineExceeded" => past_deadline(exam, pod),
+        Some((status, run)) => {
+            let rest = (!pod.is_finished()).then_some(", while the pod's other containers run on");
+            Ended { exam, pod, status, run, repeats: false }
+                .explain()
+                .noting(Basis::Computed, text!("The kubelet does not restart it{}.", rest))
+        }
+        None if pod.is_finished() => {
+            let reason =
+                Some(pod.status.reason()).filter(|it| !it.is_empty()).map(|reason| text!(", with reason {}", reason));
+            let said = Some(pod.status.message())
+                .filter(|it| !it.is_empty())
+                .map(|it| text!("Its status says {}", relayed(it)));
+            Explanation::new(Cause::Unknown, text!("The pod has failed{}.", reason))
+                .adding(said)
+                .advising(move || advice::describe(pod, text!("Read its status and its Events.")))
+        }
+        None => return None,
+    };
+    let ended = first.and_then(|(_, run)| run.finished_at).or(pod.status.ready_changed);
+    let part = first.map(|(status, _)| status.name.clone()).unwrap_or_default();
+    let explanation = explanation.adding(
+        (pod.meta.owner.is_none() && pod.is_finished()).then(|| text!("The pod has no owner, so nothing replaces it.")),
+    );
+    Some(Case {
+        pod,
+        part,
+        since: ended.unwrap_or_else(|| patience::arrival(exam, pod)),
+        standing: Standing::Failing,
+        explanation,
+    })
+}
+
+fn past_deadline<'a>(exam: &'a Exam, pod: &'a Pod) -> Explanation<'a> {
+    let deadline = pod.spec.active_deadline_seconds.map(|seconds| text!(" of {}", duration(seconds)));
+    Explanation::new(
+        Cause::DeadlineExceeded,
+        text!("The kubelet stopped the pod when it reached its activeDeadlineSeconds{}.", deadline),
+    )
+    .noting(Basis::Computed, text!("Its containers' exit codes come from being stopped."))
+    .advising(move || {
+        advice::in_source(exam, pod, text!("Raise the pod's activeDeadlineSeconds, or find out why it takes so long."))
+    })
+}

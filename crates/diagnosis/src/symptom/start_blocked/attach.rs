@@ -1,0 +1,125 @@
+//! A volume cannot be attached to the pod's node.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use holdup_api::{Basis, Cause, Symptom};
+use holdup_model::{Event, Key, Kind, ObjectRef, Pod, Str};
+use serde_json::json;
+
+use super::{
+    Obstacle,
+    mount::{title, volume_and_detail, volume_called},
+};
+use crate::{
+    Fix,
+    engine::Exam,
+    fix::{Step, belongs_elsewhere},
+    symptom::case::{Explanation, advice},
+    text::{node, relayed},
+};
+
+/// One for each volume whose latest word is a failure to attach.
+pub fn obstacles<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, events: &[&'a Event]) -> Vec<Obstacle<'a>> {
+    let latest: BTreeMap<_, _> =
+        events.iter().filter_map(|event| Some((volume_and_detail(&event.message)?.0, *event))).collect();
+    let failed = latest.into_iter().filter(|(_, event)| event.reason == "FailedAttachVolume");
+    failed
+        .map(|(name, event)| match event.message.starts_with("Multi-Attach error") {
+            true => held_elsewhere(exam, pod, name),
+            false => {
+                let detail = volume_and_detail(&event.message).map_or("", |(_, detail)| detail);
+                let summary = text!(
+                    "{} cannot be attached to node {}: {}",
+                    title(exam.model, pod, name),
+                    node(&pod.node),
+                    relayed(detail)
+                );
+                Obstacle::passing(
+                    name,
+                    Explanation::new(Cause::VolumeAttach, summary).advising(|| {
+                        attachments("Check the disk at its provider, and the log of its driver's controller.")
+                    }),
+                )
+            }
+        })
+        .collect()
+}
+
+fn attachments(summary: &str) -> Fix {
+    Fix::advice(text!("{} This shows where each volume is attached:", summary))
+        .run(Step::new(&Str::default(), "get volumeattachments"))
+}
+
+fn held_elsewhere<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, name: &'a str) -> Obstacle<'a> {
+    let model = exam.model;
+    let claim = volume_called(model, pod, name).and_then(|(_, claim)| claim);
+    // Without the claim, a pod's only one must be it.
+    let claim = claim.or_else(|| pod.claims().map(|(_, claim)| claim).next().filter(|_| pod.claims().count() == 1));
+    let users = claim.iter().flat_map(|claim| model.pods.using_claim(&Key::new(pod.meta.namespace(), claim)));
+    let holder =
+        users.filter(|other| other.occupies_node() && other.node != pod.node).min_by_key(|other| other.meta.created);
+    let attached = model
+        .attachments
+        .iter()
+        .find(|it| it.spec.source.persistent_volume_name == name && it.spec.node_name != pod.node);
+    let old_node = attached.map(|it| &it.spec.node_name).or(holder.map(|holder| &holder.node));
+
+    let place = old_node.map_or(text!("another node"), |name| text!("node {}", node(name)));
+    let user = holder.map(|holder| text!(", for {}", holder));
+    let summary = text!(
+        "{} attaches to one node at a time, and is still attached to {}{}.",
+        title(model, pod, name),
+        place,
+        user
+    );
+    let explanation = Explanation::new(Cause::VolumeAttach, summary);
+    if let Some(lost) = old_node.filter(|name| model.nodes.named(name).is_some_and(|node| node.is_down())) {
+        let explanation = explanation
+            .adding(text!("That node is down, so nothing releases it, and the old process may still be writing to it."))
+            .noting(
+                Basis::Assumed,
+                text!("Kubernetes detaches it by force 6m after the old pod is gone, unless that is switched off."),
+            )
+            .following(Symptom::NodeDown, ObjectRef::node(lost))
+            .advising(move || advice::fence(lost));
+        return Obstacle::lasting(name, explanation);
+    }
+    match holder {
+        Some(holder) if !holder.meta.is_terminating() => {
+            Obstacle::lasting(name, explanation.advising(move || release(exam, pod, holder)))
+        }
+        Some(holder) => Obstacle::passing(
+            name,
+            explanation.following(Symptom::StuckTerminating, model.subject_of(holder)).advising(move || {
+                advice::describe(holder, text!("It is released once that pod has stopped. See what it waits for."))
+            }),
+        ),
+        None => Obstacle::passing(
+            name,
+            explanation
+                .advising(|| attachments("If the detach does not finish, read the log of the driver's controller.")),
+        ),
+    }
+}
+
+fn release(exam: &Exam, pod: &Pod, holder: &Pod) -> Fix {
+    let is_rolling = exam.model.family_of(holder) == exam.model.family_of(pod) && holder.meta.owner != pod.meta.owner;
+    match exam.model.workload_of(pod).filter(|it| is_rolling && it.kind == Kind::Deployment && it.replicas() == 1) {
+        Some(deployment) => {
+            let strategy = json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}});
+            Fix::advice(text!(
+                "Use the Recreate strategy: the old pod holds the volume until the new one is Ready, which it never is."
+            ))
+            .run(Step::merge_patch(&deployment.to_ref(), &strategy))
+            .risking("The old pod stops before the new one starts.")
+            .risking(belongs_elsewhere(&deployment.meta))
+        }
+        None => advice::in_source(
+            exam,
+            pod,
+            text!(
+                "Give each pod a claim of its own, as a StatefulSet does, or keep the pods that share one on one node."
+            ),
+        ),
+    }
+}

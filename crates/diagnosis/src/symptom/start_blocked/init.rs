@@ -1,0 +1,68 @@
+//! An init container does not finish, or a sidecar does not report that it has started.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause};
+use holdup_model::{Phase, Pod};
+
+use super::PASSING_SECONDS;
+use crate::{
+    Fix,
+    engine::Exam,
+    symptom::{
+        case::{Case, Explanation, Standing, advice, patience, who},
+        impact,
+        probe::{self, Probing},
+    },
+    text::{duration, terminal_only},
+};
+
+pub fn running<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Option<Case<'a>> {
+    let (status, container, since) = pod.status.containers.iter().filter(|it| it.is_init).find_map(|status| {
+        let container = pod.spec.container(&status.name)?;
+        let has_started = status.started || (container.startup_probe.is_none() && pod.status.phase != Phase::Pending);
+        Some((status, container, status.running_since().filter(|_| !(container.is_sidecar() && has_started))?))
+    })?;
+    let name = &status.name;
+    let usual = patience::by_siblings(exam, |sibling| sibling.status.container(name)?.last_ended_run()?.seconds());
+    let probe = container.startup_probe.as_deref();
+    let standing = match patience::standing(exam, pod, since, usual.max(probe.map_or(0, |it| it.allowance()))) {
+        // Nothing says how long it should take, and fetching data or migrating it can take minutes.
+        Standing::Overdue if impact::is_long_running(pod) && exam.is_before(since.plus(PASSING_SECONDS)) => {
+            Standing::Mild
+        }
+        Standing::Overdue
+            if !impact::is_long_running(pod) && exam.is_before(since.plus(patience::STARTING_SECONDS)) =>
+        {
+            Standing::Mild
+        }
+        standing => standing,
+    };
+    let explanation = match probe {
+        Some(probe) => {
+            let summary = text!(
+                "{} has not passed its startup probe ({}), so the containers after it wait.",
+                who(pod, status),
+                probe::target(probe)
+            );
+            Probing { pod, container, role: "startup", probe }
+                .detail(exam, Explanation::new(Cause::InitRunning, summary))
+        }
+        None => {
+            let summary =
+                text!("{} is still running, and the containers after it wait until it finishes.", who(pod, status));
+            Explanation::new(Cause::InitRunning, summary)
+        }
+    };
+    let explanation = explanation
+        .noting(Basis::Observed, terminal_only(text!("It has run for {}.", duration(exam.now.since(since)))))
+        .noting(Basis::Unknown, text!("Whether it is working or waiting for something shows only in its log."))
+        .advising(move || {
+            Fix::advice(text!("Read {}'s log for what it waits on.", name)).run(advice::log_step(pod, name))
+        })
+        .advising(move || {
+            let summary = text!("If {} is meant to keep running, make it a sidecar with restartPolicy: Always.", name);
+            (!container.is_sidecar()).then(|| advice::in_source(exam, pod, summary))
+        });
+    Some(Case { pod, part: name.clone(), since, standing, explanation })
+}

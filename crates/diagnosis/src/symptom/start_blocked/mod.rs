@@ -1,0 +1,159 @@
+//! A pod is on its node, and something keeps its containers from starting.
+
+mod attach;
+mod config;
+mod init;
+mod mount;
+mod sandbox;
+
+use std::sync::Arc;
+
+use holdup_api::{Cause, Symptom};
+use holdup_model::{ContainerStatus, Event, Key, Kind, ObjectRef, Phase, Pod, Time, Waiting};
+
+use super::{
+    Analyzer,
+    case::{self, Case, Explanation, Standing, advice, patience},
+    crash_loop, image_pull,
+};
+use crate::{engine::Exam, text::node};
+
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::StartBlocked,
+    examine: |exam| case::examine(exam, Symptom::StartBlocked, cases(exam)),
+    fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
+    ending: |_, _, survivors| match survivors {
+        [] => text!("The pods that could not start are gone."),
+        _ => text!("Nothing keeps its containers from being started any more."),
+    },
+};
+
+/// How long a start may take with no sign of what it waits for.
+const SILENT_SECONDS: i64 = 300;
+/// How long a fault that usually passes may last, such as a kubelet's cold cache or a volume that is still detaching.
+const PASSING_SECONDS: i64 = 120;
+/// How long a node may take to join, while its pods wait for its network.
+const JOINING_SECONDS: i64 = 900;
+
+/// What holds a pod up, and for how long it can hold up a healthy one.
+struct Obstacle<'a> {
+    part: &'a str,
+    allowance: i64,
+    explanation: Explanation<'a>,
+}
+
+impl<'a> Obstacle<'a> {
+    fn lasting(part: &'a str, explanation: Explanation<'a>) -> Self {
+        Self { part, allowance: 0, explanation }
+    }
+
+    fn passing(part: &'a str, explanation: Explanation<'a>) -> Self {
+        Self { part, allowance: PASSING_SECONDS, explanation }
+    }
+}
+
+fn is_routine(waiting: &Waiting) -> bool {
+    ["", "ContainerCreating", "PodInitializing"].contains(&waiting.reason.as_str())
+}
+
+fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
+    case::live_pods(exam).filter(|pod| !pod.status.ready).flat_map(|pod| of_pod(exam, pod)).collect()
+}
+
+fn of_pod<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Vec<Case<'a>> {
+    let statuses = &pod.status.containers;
+    let is_failing = |status: &&ContainerStatus| status.waiting().is_some_and(|waiting| !is_routine(waiting));
+    let last_end = statuses.iter().filter_map(|status| status.last_ended_run()?.finished_at).max();
+    let since = last_end.unwrap_or_else(|| patience::arrival(exam, pod));
+    let obstacles = if statuses.iter().any(|status| is_failing(&status)) {
+        let is_ours = |status: &&ContainerStatus| !status.waiting().is_some_and(image_pull::is_pull_failure);
+        statuses
+            .iter()
+            .filter(is_failing)
+            .filter(is_ours)
+            .filter_map(|status| config::refusal(exam, pod, status))
+            .collect()
+    } else if crash_loop::looping_since(exam, pod).is_some() || is_beyond_the_kubelet(exam, pod) {
+        Vec::new()
+    } else if let Some(case) = init::running(exam, pod) {
+        return vec![case];
+    } else {
+        before_containers(exam, pod, since)
+    };
+    let is_down = exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down());
+    let to_case = |Obstacle { part, allowance, explanation }| {
+        let standing = match if is_down { JOINING_SECONDS } else { allowance } {
+            0 => Standing::Failing,
+            allowance => patience::standing(exam, pod, since, allowance),
+        };
+        let explanation =
+            if is_down { explanation.following(Symptom::NodeDown, ObjectRef::node(&pod.node)) } else { explanation };
+        Case { pod, part: part.into(), since, standing, explanation }
+    };
+    obstacles.into_iter().map(to_case).collect()
+}
+
+/// A missing node, or a claim that waits for a scheduler which the pod skipped, is a matter of its pin.
+fn is_beyond_the_kubelet(exam: &Exam, pod: &Pod) -> bool {
+    let model = exam.model;
+    let mut claims = pod.claims().filter_map(|(_, name)| model.claims.get(&Key::new(pod.meta.namespace(), &name)));
+    let waits_for_scheduler =
+        |class: &str| model.storage_classes.named(class).is_some_and(|it| it.spec.waits_for_consumer());
+    (model.nodes.named(&pod.node).is_none() && model.proves_absent(Kind::Node, &Key::cluster(&pod.node)))
+        || claims.any(|claim| claim.spec.volume_name.is_empty() && waits_for_scheduler(claim.class()))
+}
+
+/// The kubelet waits for volumes, makes the sandbox, then pulls images. Only Events tell how far it has got.
+fn before_containers<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, since: Time) -> Vec<Obstacle<'a>> {
+    let statuses = &pod.status.containers;
+    let has_sandbox = statuses.iter().any(|status| status.running_since().is_some());
+    let is_waiting = pod.status.phase == Phase::Pending || statuses.iter().any(|status| status.waiting().is_some());
+    let mut events: Vec<&Event> =
+        exam.model.events_of(pod).filter(|it| it.last.is_none_or(|at| at >= since.plus(-2))).collect();
+    let pull = events.iter().rev().find(|event| event.reason == "Pulling" || event.reason == "Pulled").copied();
+    events.retain(|event| !has_sandbox && pull.is_none_or(|pull| event.last > pull.last));
+    let sandbox = events.iter().rfind(|event| sandbox::is_failure(event)).copied();
+    events.retain(|event| sandbox.is_none_or(|sandbox| event.last > sandbox.last));
+
+    let mut found = mount::obstacles(exam, pod, &events);
+    found.extend(attach::obstacles(exam, pod, &events));
+    found.extend(sandbox.filter(|_| found.is_empty()).map(|event| sandbox::obstacle(exam, pod, event)));
+    if !is_waiting {
+        // After a reboot the containers show as ended, for as long as the node cannot set the pod up again.
+        found.retain(|_| pod.status.phase == Phase::Running && !statuses.is_empty());
+        return found;
+    }
+    if found.is_empty() && !has_sandbox && pull.is_none() {
+        found.extend(mount::without_a_cause(exam, pod, &events));
+    }
+    if found.iter().any(|obstacle| obstacle.allowance == 0) {
+        found.retain(|obstacle| obstacle.allowance == 0);
+    }
+    found.extend(found.is_empty().then(|| unexplained(pod, pull)));
+    found
+}
+
+fn unexplained<'a>(pod: &'a Pod, pull: Option<&'a Event>) -> Obstacle<'a> {
+    let look = move || {
+        advice::describe(
+            pod,
+            text!("Look for a new Event. Failing that, read the kubelet's log on node {}.", node(&pod.node)),
+        )
+    };
+    let image = pull.filter(|event| event.reason == "Pulling").and_then(|event| event.message.split('"').nth(1));
+    let (allowance, explanation) = match image {
+        Some(image) => {
+            let summary = text!("The kubelet is still pulling {}. By default a node pulls one image at a time.", image);
+            (patience::STARTING_SECONDS, Explanation::new(Cause::Unknown, summary))
+        }
+        None if pod.status.containers.is_empty() => (
+            SILENT_SECONDS,
+            Explanation::blank(text!("The kubelet of {} has not reported on the pod yet.", node(&pod.node))),
+        ),
+        None => (
+            SILENT_SECONDS,
+            Explanation::blank(text!("Its containers are still being created, and no Event says what they wait for.")),
+        ),
+    };
+    Obstacle { part: "", allowance, explanation: explanation.advising(look) }
+}

@@ -1,0 +1,97 @@
+//! The runtime cannot make the pod's sandbox, which holds its network.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, Symptom};
+use holdup_model::{Event, Pod};
+
+use super::Obstacle;
+use crate::{
+    engine::Exam,
+    finding::SharedCause,
+    symptom::{
+        case::{Explanation, advice},
+        ending::mistyped_memory,
+    },
+    text::{node, relayed},
+};
+
+/// What the message says, what that means, and what to do.
+const NETWORK_FAULTS: &[(&[&str], &str, &str)] = &[
+    (
+        &[
+            "no IP addresses available",
+            "failed to assign an IP address",
+            "range is full",
+            "no more free addresses",
+            "No available addresses",
+        ],
+        "has run out of pod IP addresses",
+        "Widen the range or the subnet that its pods draw on, or free addresses that deleted pods still hold.",
+    ),
+    (
+        &[
+            "cni plugin not initialized",
+            "cni config uninitialized",
+            "NetworkPluginNotReady",
+            "No CNI configuration",
+            "container is running and has mounted",
+            "failed to find plugin",
+        ],
+        "has no running network plugin",
+        "Get the network plugin's pod running on that node.",
+    ),
+    (
+        &["failed to setup network", "failed to set up pod \"", "failed to create pod network"],
+        "has a network plugin that fails to set the pod up",
+        "Read the log of the network plugin's pod on that node.",
+    ),
+];
+
+pub fn is_failure(event: &Event) -> bool {
+    event.reason == "FailedCreatePodSandBox" || event.reason == "NetworkNotReady"
+}
+
+pub fn obstacle<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, event: &'a Event) -> Obstacle<'a> {
+    let (message, at) = (event.message.as_str(), node(&pod.node));
+    let said = text!("The kubelet says: {}", relayed(&message.replace(pod.meta.name().as_str(), "…")));
+    let network = NETWORK_FAULTS.iter().find(|(signs, ..)| signs.iter().any(|sign| message.contains(sign)));
+    let bare = || Explanation::new(Cause::Sandbox, text!("The pod's sandbox cannot be created."));
+    let explanation = if let Some((_, meaning, remedy)) = network {
+        let mut agents =
+            exam.model.pods.on_node(&pod.node).filter(|it| it.is_daemon() && it.spec.host_network && !it.status.ready);
+        // Agents are named after their plugin, which names itself in its errors.
+        let is_named = |agent: &&Arc<Pod>| {
+            let plugin = agent.meta.name().trim_start_matches("kube-").split('-').next().unwrap_or_default();
+            plugin.len() > 2 && message.replace(pod.meta.name().as_str(), "").contains(plugin)
+        };
+        let explanation =
+            Explanation::new(Cause::Sandbox, text!("The pod cannot get a network: node {} {}.", at, meaning))
+                .sharing(SharedCause::of_node(&pod.node, Symptom::StartBlocked, Cause::Sandbox))
+                .advising(move || advice::list_node_pods(pod, text!("{}", remedy)));
+        match agents.find(is_named) {
+            Some(agent) => explanation
+                .noting(Basis::Observed, text!("That plugin's agent on the node, {}, is not Ready.", agent))
+                .following_all_of(&exam.model.subject_of(agent)),
+            None => explanation,
+        }
+    } else if let Some(explanation) = mistyped_memory(exam, pod, None, bare()) {
+        explanation
+    } else if message.contains("no runtime for") || message.contains("failed to find runtime handler") {
+        bare()
+            .adding(text!("Node {} lacks the runtime that RuntimeClass {} names.", at, pod.spec.runtime_class_name))
+            .advising(move || {
+                advice::in_source(
+                    exam,
+                    pod,
+                    text!("Install that runtime, or make the RuntimeClass select the nodes that have it."),
+                )
+            })
+    } else {
+        let explanation = bare()
+            .adding(said)
+            .advising(move || advice::describe_node(pod, text!("Read the log of the container runtime on that node.")));
+        return Obstacle::lasting("", explanation);
+    };
+    Obstacle::lasting("", explanation.noting(Basis::Observed, said))
+}

@@ -1,0 +1,129 @@
+//! A pod was deleted, and has not gone.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, Symptom};
+use holdup_model::{Kind, ObjectRef, Pod};
+
+use super::{
+    Analyzer,
+    case::{self, Case, Explanation, Standing, advice},
+    impact::{self, Replacements},
+};
+use crate::{
+    Fix,
+    engine::Exam,
+    fix::Step,
+    text::{duration, list, node, relayed, verb},
+};
+
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::StuckTerminating,
+    examine: |exam| case::gather(exam, Symptom::StuckTerminating, cases(exam)),
+    fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
+    ending: |_, _, _| text!("The deleted pods are gone."),
+};
+
+fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
+    let replacements = std::cell::LazyCell::new(|| Replacements::of(exam));
+    let case = |pod: &'a Arc<Pod>| {
+        let since = pod.meta.deleted?.plus(pod.meta.deletion_grace_seconds);
+        // The kubelet confirms that a pod has stopped by deleting it again, with no grace period.
+        let is_confirmed = pod.meta.deletion_grace_seconds == 0 && !pod.meta.finalizers.is_empty();
+        let is_node_down = exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down());
+        let (standing, explanation) = if is_node_down && !is_confirmed {
+            let is_missed = !pod.is_finished() && !pod.is_daemon() && !replacements.cover(pod);
+            (if is_missed { Standing::Overdue } else { Standing::Mild }, on_lost_node(pod, is_missed))
+        } else if is_confirmed || (!pod.meta.finalizers.is_empty() && pod.is_finished()) {
+            (Standing::Overdue, by_finalizer(pod))
+        } else if impact::is_overdue(exam, pod) {
+            (
+                Standing::Overdue,
+                if pod.meta.finalizers.is_empty() || has_running_containers(pod) {
+                    by_kubelet(exam, pod)
+                } else {
+                    by_finalizer(pod)
+                },
+            )
+        } else {
+            (Standing::Passing, in_grace(pod))
+        };
+        let standing = if exam.is_before(since) { Standing::Passing } else { standing };
+        Some(Case { pod, part: Default::default(), since: since.min(exam.now), standing, explanation })
+    };
+    exam.pods.iter().copied().filter_map(case).collect()
+}
+
+fn has_running_containers(pod: &Pod) -> bool {
+    pod.meta.deletion_grace_seconds > 0 && pod.status.containers.iter().any(|status| status.running_since().is_some())
+}
+
+fn in_grace(pod: &Pod) -> Explanation<'_> {
+    let summary = text!(
+        "The pod is being deleted, and has {} to stop before it is killed.",
+        duration(pod.meta.deletion_grace_seconds)
+    );
+    Explanation::new(Cause::Unknown, summary)
+        .advising(|| Fix::advice(text!("Wait. A program that ignores SIGTERM takes the whole grace period.")))
+}
+
+fn on_lost_node(pod: &Pod, is_missed: bool) -> Explanation<'_> {
+    let outlook = match pod.meta.owner_kind() {
+        Some(Kind::StatefulSet) if is_missed => "Its StatefulSet makes no replacement until it is gone.",
+        _ if is_missed => "It has not been replaced.",
+        _ => "No replacement waits for it.",
+    };
+    let summary = text!(
+        "The pod was deleted, but node {} is down, so no kubelet confirms that it has stopped. {}",
+        node(&pod.node),
+        outlook
+    );
+    Explanation::new(Cause::NodeDown, summary)
+        .noting(Basis::Unknown, text!("Its containers may still be running: unreachable does not mean stopped."))
+        .noting(Basis::Computed, text!("It stays until the node returns, is deleted, or is marked out of service."))
+        .following(Symptom::NodeDown, ObjectRef::node(&pod.node))
+        .advising(move || match is_missed {
+            true => advice::fence(&pod.node),
+            false => Fix::advice(text!("Leave it: it goes when its node returns or is deleted.")),
+        })
+}
+
+fn by_finalizer(pod: &Pod) -> Explanation<'_> {
+    let (finalizers, how_many) = (list(&pod.meta.finalizers, 3), pod.meta.finalizers.len());
+    let summary = text!(
+        "The pod was deleted, and its {} {} {} it.",
+        verb(how_many, "finalizer", "finalizers"),
+        finalizers,
+        verb(how_many, "keeps", "keep")
+    );
+    let is_jobs = pod.meta.finalizers.iter().any(|name| name == "batch.kubernetes.io/job-tracking");
+    let of_job =
+        text!("The Job controller removes its finalizer by itself, unless a webhook refuses updates to the pod.");
+    Explanation::new(Cause::Finalizer, summary)
+        .noting(Basis::Computed, is_jobs.then_some(of_job))
+        .advising(move || {
+            Fix::advice(text!(
+                "Get the controller that owns {} running, or read in its log why it does not let go.",
+                finalizers
+            ))
+        })
+        .advising(move || {
+            Fix::advice(text!(
+                "If that controller is gone for good, remove the {}.",
+                verb(how_many, "finalizer", "finalizers")
+            ))
+            .run(Step::merge_patch(&pod.to_ref(), &serde_json::json!({"metadata": {"finalizers": null}})))
+            .risking("Whatever that controller was to clean up is left behind.")
+        })
+}
+
+fn by_kubelet<'a>(exam: &Exam, pod: &'a Pod) -> Explanation<'a> {
+    let failure = exam.model.events_of(pod).rfind(|event| event.reason == "FailedKillPod");
+    let summary = text!(
+        "The pod's grace period is over, and the kubelet of {} has not confirmed that it has stopped.",
+        node(&pod.node)
+    );
+    Explanation::new(Cause::Unknown, summary)
+        .adding(failure.map(|event| text!("It says {}", relayed(&event.message))))
+        .advising(move || advice::describe(pod, text!("Read that kubelet's log for a container that will not die, or a volume or a network that it cannot release.")))
+}

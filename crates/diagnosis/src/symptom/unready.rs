@@ -1,0 +1,132 @@
+//! A pod's containers all run, and it is not Ready.
+
+use std::sync::Arc;
+
+use holdup_api::{Basis, Cause, Symptom};
+use holdup_model::{ContainerStatus, Phase, Pod, Str, Time};
+
+use super::{
+    Analyzer,
+    case::{self, Case, Explanation, advice, patience, who},
+    crash_loop,
+    probe::{self, Probing},
+};
+use crate::{Fix, engine::Exam, text::relayed};
+
+pub const ANALYZER: Analyzer = Analyzer {
+    symptom: Symptom::Unready,
+    examine: |exam| case::examine(exam, Symptom::Unready, cases(exam)),
+    fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
+    ending: |_, _, survivors| match survivors {
+        [] => text!("The pods that were not Ready are gone."),
+        _ if survivors.iter().all(|pod| pod.status.ready) => text!("It is Ready."),
+        _ => text!("It is still not Ready, but for another reason."),
+    },
+};
+
+fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
+    let is_unready = |pod: &&Arc<Pod>| {
+        pod.status.phase == Phase::Running
+            && pod.status.conditions.of_type("Ready").is_some()
+            && lasting(pod).all(|status| status.running_since().is_some())
+            && !exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down())
+            && crash_loop::looping_since(exam, pod).is_none()
+    };
+    case::live_pods(exam).filter(is_unready).flat_map(|pod| of_pod(exam, pod)).collect()
+}
+
+fn lasting(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
+    pod.status
+        .containers
+        .iter()
+        .filter(|it| !it.is_init || pod.spec.container(&it.name).is_some_and(|it| it.is_sidecar()))
+}
+
+fn last_start(pod: &Pod) -> Option<Time> {
+    lasting(pod).filter_map(|status| status.running_since()).max()
+}
+
+fn of_pod<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Vec<Case<'a>> {
+    let started = last_start(pod).unwrap_or_else(|| patience::arrival(exam, pod));
+    let since = pod.status.ready_changed.map_or(started, |changed| changed.max(started));
+    let usual = patience::by_siblings(exam, |sibling| Some(sibling.status.ready_changed?.since(last_start(sibling)?)));
+    // A pod that was Ready long after its start has used up the time that it has to warm up.
+    let allowance = started.plus(patience::warm_up_seconds(pod).max(usual)).since(since);
+    let standing = patience::standing(exam, pod, since, allowance);
+
+    let mut found: Vec<_> =
+        lasting(pod).filter(|it| !it.ready).filter_map(|status| by_probe(exam, pod, status)).collect();
+    if found.is_empty() {
+        found.extend(pod.spec.readiness_gates.iter().filter_map(|gate| by_gate(pod, &gate.condition_type)));
+    }
+    found.extend(found.is_empty().then(|| (Str::default(), unexplained(pod))));
+    found.into_iter().map(|(part, explanation)| Case { pod, part, since, standing, explanation }).collect()
+}
+
+fn by_probe<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, status: &'a ContainerStatus) -> Option<(Str, Explanation<'a>)> {
+    let (container, name) = (pod.spec.container(&status.name)?, &status.name);
+    let (role, probe, fate) = match container.startup_probe.as_deref().filter(|_| !status.started) {
+        Some(probe) => ("startup", probe, "The kubelet restarts it if the probe's time runs out."),
+        None => (
+            "readiness",
+            container.readiness_probe.as_deref()?,
+            "It gets no traffic from Services, and is not restarted for that.",
+        ),
+    };
+    let summary = text!("{} runs, but does not pass its {} probe ({}).", who(pod, status), role, probe::target(probe));
+    let explanation = Probing { pod, container, role, probe }
+        .detail(exam, Explanation::new(Cause::ReadinessProbe, summary))
+        .noting(Basis::Computed, text!("{}", fate))
+        .advising(move || {
+            Fix::advice(text!("Read {}'s log for why it is not ready, such as a dependency that is down.", name))
+                .run(advice::log_step(pod, name))
+        })
+        .advising(move || advice::describe(pod, text!("Read the probe's output in the Unhealthy Event.")));
+    Some((name.clone(), explanation))
+}
+
+fn by_gate<'a>(pod: &'a Pod, gate: &'a Str) -> Option<(Str, Explanation<'a>)> {
+    let state = match pod.status.conditions.of_type(gate) {
+        Some(condition) if condition.is_true() => return None,
+        Some(condition) => {
+            let reason = condition.reason.given().map(|reason| text!(" ({})", reason));
+            text!(
+                "is {}{}{}",
+                condition.status,
+                reason,
+                condition.message.given().map_or(text!("."), |it| text!(": {}", relayed(it)))
+            )
+        }
+        None => text!("has never been set: its controller is not running, or does not cover this pod."),
+    };
+    let explanation = Explanation::new(
+        Cause::ReadinessGate,
+        text!("Its containers are ready, but its readiness gate {} {}", gate, state),
+    )
+    .noting(Basis::Computed, text!("kubectl shows such a pod as Running, with every container ready."))
+    .advising(move || {
+        advice::describe(pod, text!("Check the controller that sets {}, often a load balancer's.", gate))
+    });
+    Some((gate.clone(), explanation))
+}
+
+fn unexplained(pod: &Pod) -> Explanation<'_> {
+    let said = pod.status.conditions.of_type("Ready").and_then(|ready| ready.message.given());
+    Explanation::new(
+        Cause::Unknown,
+        text!("The pod is not Ready, and no probe or readiness gate of its own explains that."),
+    )
+    .noting(Basis::Observed, said.map(|message| text!("Its Ready condition says: {}", relayed(message))))
+    .noting(
+        Basis::Unknown,
+        text!(
+            "The node controller marks pods as not Ready when their node drops out, and the kubelet should undo that."
+        ),
+    )
+    .advising(move || {
+        advice::describe(
+            pod,
+            text!("Look at its conditions. If its node was lately away, replace the pod or restart that kubelet."),
+        )
+    })
+}

@@ -1,0 +1,75 @@
+//! Pods that were seen being deleted. Kubernetes keeps no trace of them.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
+
+use crate::{Kind, Model, ObjectRef, Phase, Pod, Time};
+
+const MOST: usize = 4096;
+const KEPT_SECONDS: i64 = 3600;
+
+#[derive(Clone, Debug)]
+pub struct Departure {
+    /// As it was when its deletion began.
+    pub pod: Arc<Pod>,
+    pub at: Time,
+    /// Its controller's generation then. A later one shows that the controller was scaled or changed.
+    pub owner_generation: Option<i64>,
+    pub node_was_down: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Departures {
+    by_subject: BTreeMap<ObjectRef, VecDeque<Departure>>,
+    oldest_first: VecDeque<(ObjectRef, Time)>,
+}
+
+impl Departures {
+    fn record(&mut self, subject: ObjectRef, departure: Departure) {
+        let now = departure.at;
+        self.oldest_first.push_back((subject.clone(), now));
+        self.by_subject.entry(subject).or_default().push_back(departure);
+        while self.oldest_first.len() > MOST
+            || self.oldest_first.front().is_some_and(|(_, at)| now.since(*at) > KEPT_SECONDS)
+        {
+            let Some((subject, _)) = self.oldest_first.pop_front() else { break };
+            if self.by_subject.get_mut(&subject).is_some_and(|own| own.pop_front().is_some() && own.is_empty()) {
+                self.by_subject.remove(&subject);
+            }
+        }
+    }
+}
+
+impl Model {
+    /// Oldest first. Only a watch sees any.
+    pub fn departures_of(&self, subject: &ObjectRef) -> impl DoubleEndedIterator<Item = &Departure> + use<'_> {
+        self.departures.by_subject.get(subject).into_iter().flatten()
+    }
+
+    pub fn subjects_with_departures(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.departures.by_subject.keys()
+    }
+
+    /// Takes note if this state of a pod is the first to show that it is being deleted.
+    pub(super) fn notice_departure(&mut self, latest: &Pod) {
+        let Some(at) = latest.meta.deleted else { return };
+        let Some(before) = self.pods.get(&latest.meta.key).filter(|it| it.meta.uid == latest.meta.uid) else { return };
+        // A StatefulSet or a DaemonSet deletes a pod that its kubelet has evicted at once, and the reason with it.
+        let is_swept_up = before.status.phase == Phase::Failed
+            && matches!(before.meta.owner_kind(), Some(Kind::StatefulSet | Kind::DaemonSet));
+        if before.meta.is_terminating() || (before.is_finished() && !is_swept_up) {
+            return;
+        }
+        let mut pod = Pod::clone(before);
+        (pod.meta.deleted, pod.status.conditions) = (Some(at), latest.status.conditions.clone());
+        let departure = Departure {
+            at,
+            owner_generation: pod.meta.owner_ref().and_then(|owner| Some(self.workload(&owner)?.meta.generation)),
+            node_was_down: self.nodes.named(&pod.node).is_some_and(|node| node.is_down()),
+            pod: pod.into(),
+        };
+        self.departures.record(self.subject_of(&departure.pod), departure);
+    }
+}

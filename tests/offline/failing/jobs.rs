@@ -1,0 +1,103 @@
+use serde_json::{Value, json};
+
+use super::spec;
+use crate::{
+    patience::Follower,
+    world::{World, ago, merged, owned_by},
+};
+
+pub fn job(world: &mut World, name: &str, container: Value, failed_attempts: usize) {
+    world.workload(
+        "Job",
+        name,
+        merged(spec(container), json!({"restartPolicy": "Never"})),
+        &vec!["a"; failed_attempts],
+    );
+    world.edit("Job", name, json!({"spec": {"replicas": 1, "backoffLimit": 4}, "status": {"failed": failed_attempts}}));
+    (0..failed_attempts)
+        .for_each(|attempt| world.end(&format!("{name}-{attempt}"), json!({}), "Error", 2, 600 - attempt as i64));
+}
+
+pub fn conclude(world: &mut World, name: &str, outcome: &str, reason: &str) {
+    let condition = json!({"type": outcome, "status": "True", "reason": reason, "lastTransitionTime": ago(500)});
+    world.edit("Job", name, json!({"status": {"conditions": [condition]}}));
+}
+
+fn with_job(failed_attempts: usize) -> World {
+    let mut world = World::with_nodes(&["a"]);
+    job(&mut world, "import", json!({}), failed_attempts);
+    world
+}
+
+#[test]
+fn retries_are_noted_then_warned_of_and_then_given_up() {
+    with_job(1).finding("PodFailed").is("info").says("tries again");
+    with_job(3).sole("PodFailed").has_causes(&["ErrorExit"]).says("backoffLimit of 4");
+    let mut world = with_job(5);
+    conclude(&mut world, "import", "Failed", "BackoffLimitExceeded");
+    let finding = world.sole("PodFailed");
+    finding
+        .has_causes(&["ErrorExit", "BackoffLimit"])
+        .says("after 5 failed pods")
+        .says("not run again")
+        .leads_with("logs import-4", false);
+}
+
+#[test]
+fn a_job_with_no_pod_left_says_what_is_not_known() {
+    let mut world = with_job(0);
+    conclude(&mut world, "import", "Failed", "BackoffLimitExceeded");
+    world.sole("PodFailed").has_causes(&["BackoffLimit"]).says("No pod is left");
+    conclude(&mut world, "import", "FailureTarget", "DeadlineExceeded");
+    world.edit("Job", "import", json!({"spec": {"activeDeadlineSeconds": 600}}));
+    world.sole("PodFailed").has_causes(&["DeadlineExceeded"]).says("of 10m");
+    conclude(&mut world, "import", "Failed", "SomethingNew");
+    world.sole("PodFailed").has_causes(&["Unknown"]).says("SomethingNew");
+}
+
+#[test]
+fn the_cause_outlives_the_pod_that_a_job_deletes_when_it_gives_up() {
+    let mut world = World::with_nodes(&["a"]);
+    world.workload("Job", "import", merged(spec(json!({})), json!({"restartPolicy": "OnFailure"})), &["a"]);
+    world.crash("import-0", "OOMKilled", 137, 1);
+    let mut follower = Follower::default();
+    follower.look(&world, 0, 0);
+    world.edit("Pod", "import-0", json!({"metadata": {"deletionTimestamp": ago(0)}}));
+    follower.look(&world, 0, 0);
+    world.remove("Pod", "import-0");
+    conclude(&mut world, "import", "Failed", "BackoffLimitExceeded");
+    let findings = follower.look(&world, 10, 0);
+    assert!(findings.len() == 1 && findings[0]["causes"] == json!(["OutOfMemory", "BackoffLimit"]), "{findings:#?}");
+}
+
+fn scheduled(runs: &[(&str, &str)]) -> World {
+    let mut world = World::with_nodes(&["a"]);
+    world.add(
+        "CronJob",
+        "nightly",
+        json!({"spec": {"jobTemplate": {"spec": {"template": {"spec": spec(json!({}))}}}}}),
+    );
+    for (index, (outcome, image)) in runs.iter().enumerate() {
+        let name = format!("nightly-{index}");
+        job(&mut world, &name, json!({"image": image}), usize::from(*outcome == "Failed"));
+        conclude(&mut world, &name, outcome, "BackoffLimitExceeded");
+        let created = json!({"metadata": {"creationTimestamp": ago(3000 - index as i64)}});
+        world.edit("Job", &name, merged(owned_by("CronJob", "nightly"), created));
+    }
+    world
+}
+
+#[test]
+fn a_cron_job_is_judged_by_its_latest_run() {
+    assert_eq!(scheduled(&[("Failed", "app:1"), ("Complete", "app:1")]).findings().len(), 0);
+    let mut world = scheduled(&[("Complete", "app:1"), ("Failed", "app:2")]);
+    let finding = world.sole("PodFailed");
+    finding
+        .says("image from app:1 to app:2")
+        .offers(&["create job", "--from=cronjob/nightly"], false)
+        .never_offers("undo");
+    assert_eq!(finding.0["subject"]["kind"], "CronJob");
+    world.edit("CronJob", "nightly", json!({"status": {"lastSuccessfulTime": ago(10)}}));
+    assert_eq!(world.findings().len(), 0);
+    assert_eq!(world.report("job/nightly-1")["findings"][0]["symptom"], "PodFailed");
+}

@@ -1,0 +1,84 @@
+use serde_json::{Value, json};
+
+use super::{spec, web};
+use crate::world::{World, ago};
+
+/// The container has run for this long, and has never been ready.
+pub fn warming(world: &mut World, pod: &str, seconds: i64) {
+    world.container(pod, json!({"started": true, "ready": false, "state": {"running": {"startedAt": ago(seconds)}}}));
+    world.unready(pod, seconds + 2);
+}
+
+fn probed(probe: Value, ports: Value, seconds: i64) -> World {
+    let mut world = web(json!({"readinessProbe": probe, "ports": ports}));
+    warming(&mut world, "web-0", seconds);
+    world
+}
+
+#[test]
+fn a_failing_probe_is_given_with_its_target_its_budget_and_its_answer() {
+    let mut world = probed(json!({"httpGet": {"path": "/ready", "port": 80}}), json!([]), 100);
+    world.event("web-0", "Unhealthy", "Readiness probe failed: HTTP probe failed with statuscode: 503", json!({}));
+    let finding = world.sole("Unready");
+    finding
+        .has_causes(&["ReadinessProbe"])
+        .is("critical")
+        .says("/ready on port 80")
+        .says("allows 30s")
+        .says("status 503")
+        .says("not restarted");
+}
+
+#[test]
+fn a_port_that_the_container_does_not_declare_is_pointed_out() {
+    let ports = json!([{"name": "http", "containerPort": 8080}]);
+    for (port, words) in
+        [(json!(9090), "aims at port 9090, but the container declares 8080"), (json!("web"), "no port named web")]
+    {
+        let world = probed(json!({"tcpSocket": {"port": port}}), ports.clone(), 100);
+        world.sole("Unready").says(words).leads_with(r#"\"tcpSocket\":{\"port\":8080}"#, false);
+    }
+    probed(json!({"tcpSocket": {"port": "http"}}), ports, 100).sole("Unready").never_says("declares");
+}
+
+#[test]
+fn a_pod_gets_the_time_that_its_probe_allows_or_that_its_siblings_took() {
+    let slow = json!({"tcpSocket": {"port": 80}, "initialDelaySeconds": 120});
+    assert_eq!(probed(slow.clone(), json!([]), 140).findings().len(), 0);
+    probed(slow, json!([]), 160).sole("Unready");
+
+    let mut world = World::with_nodes(&["a"]);
+    world.deployment("web", spec(json!({"readinessProbe": {"tcpSocket": {"port": 80}}})), &["a", "a"]);
+    world.container("web-0", json!({"ready": true, "state": {"running": {"startedAt": ago(3700)}}}));
+    warming(&mut world, "web-1", 120);
+    assert_eq!(world.findings().len(), 0);
+    warming(&mut world, "web-1", 160);
+    world.sole("Unready").is("warning");
+}
+
+#[test]
+fn a_gate_is_named_whether_it_is_false_or_was_never_set() {
+    let mut world = web(json!({}));
+    world.edit("Pod", "web-0", json!({"spec": {"readinessGates": [{"conditionType": "example.com/in-rotation"}]}}));
+    world.unready("web-0", 100);
+    world.sole("Unready").has_causes(&["ReadinessGate"]).says("example.com/in-rotation has never been set");
+    let conditions = json!([
+        {"type": "Ready", "status": "False", "lastTransitionTime": ago(100)},
+        {"type": "example.com/in-rotation", "status": "False", "reason": "Target.Timeout"},
+    ]);
+    world.edit("Pod", "web-0", json!({"status": {"conditions": conditions}}));
+    world.sole("Unready").says("is False (Target.Timeout)");
+}
+
+#[test]
+fn a_pod_that_loops_or_is_on_a_lost_node_is_not_also_unready() {
+    let mut world = probed(json!({"tcpSocket": {"port": 80}}), json!([]), 100);
+    world.lose("a", 100);
+    assert!(world.findings().iter().all(|it| it.0["symptom"] == "NodeDown"));
+    let mut world = web(json!({"readinessProbe": {"tcpSocket": {"port": 80}}}));
+    let run = json!({"terminated": {"reason": "Error", "exitCode": 1, "startedAt": ago(200), "finishedAt": ago(110)}});
+    world
+        .container("web-0", json!({"restartCount": 6, "state": {"running": {"startedAt": ago(80)}}, "lastState": run}));
+    world.unready("web-0", 3000);
+    world.sole("CrashLoop");
+}
