@@ -1,5 +1,5 @@
 use std::{
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Read},
     time::Duration,
 };
 
@@ -86,6 +86,21 @@ impl Api {
         let response = request.config().timeout_global(None).build().call().map_err(Error::http(path))?;
         let lines = BufReader::new(response.into_body().into_reader()).lines();
         Ok(lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()))
+    }
+
+    /// Sends another client's request as that client, and streams the answer.
+    pub(crate) fn forward(&self, original: &crate::Request) -> Result<(u16, impl Read + use<>)> {
+        let target = original.target.trim_start_matches('/');
+        let mut request = Request::builder().method(original.method.as_str()).uri(format!("{}/{target}", self.server));
+        for name in ["Authorization", "Accept", "Content-Type", "User-Agent"] {
+            if let Some(value) = original.header(name) {
+                request = request.header(name, value);
+            }
+        }
+        let request = request.body(&original.body).map_err(Error::http(target))?;
+        let request = self.agent.configure_request(request).timeout_global(None).build();
+        let response = self.agent.run(request).map_err(Error::http(target))?;
+        Ok((response.status().as_u16(), response.into_body().into_reader()))
     }
 
     fn send(&self, method: &str, path: &str, content_type: &str, body: Option<&Value>) -> Result<(u16, Value)> {

@@ -13,6 +13,22 @@ use crate::{
 const SCHEDULER: &str = "kube-scheduler";
 const MANAGER: &str = "kube-controller-manager";
 
+/// A part of the control plane that a test can kill and start again.
+#[derive(Clone, Copy)]
+pub enum Server {
+    Etcd,
+    Api,
+}
+
+impl Server {
+    pub(crate) fn program(self) -> &'static str {
+        match self {
+            Self::Etcd => "etcd",
+            Self::Api => "kube-apiserver",
+        }
+    }
+}
+
 pub(crate) struct ControlPlane<'a> {
     pub(crate) sandbox: &'a Sandbox,
     /// With real nodes the programs run in the hub's namespace, and otherwise on the host's loopback.

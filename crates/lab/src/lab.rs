@@ -9,7 +9,7 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    Api, Error, LabBuilder, Process, Result, SimulatedNode,
+    Api, Error, LabBuilder, Process, Result, Server, SimulatedNode,
     credentials::write_kubeconfig,
     real_nodes::{self, Network, RealNode},
     sandbox::Sandbox,
@@ -103,6 +103,20 @@ impl Lab {
     /// Starts a command (owned or borrowed) in the background, with its output in `logs/NAME.log`.
     pub fn spawn(&self, name: &str, mut command: impl BorrowMut<Command>) -> Result<Process> {
         self.sandbox.spawn(name, command.borrow_mut())
+    }
+}
+
+/// The control plane.
+impl Lab {
+    /// Sends SIGKILL. What etcd has stored is kept.
+    pub fn kill_server(&self, server: Server) {
+        self.sandbox.stop_service(server.program());
+    }
+
+    /// Undoes [`Lab::kill_server`], and returns once the API server is ready.
+    pub fn start_server(&self, server: Server) -> Result<()> {
+        self.sandbox.resume_service(server.program())?;
+        self.sandbox.wait_for_service(server.program(), || self.api.get("/readyz").is_ok())
     }
 }
 

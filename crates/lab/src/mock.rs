@@ -1,7 +1,7 @@
 //! A small JSON server on loopback, for the Kubernetes programs to call.
 
 use std::{
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufReader, Read, Write},
     net::{Ipv4Addr, TcpListener, TcpStream},
     sync::{
         Arc,
@@ -13,7 +13,7 @@ use std::{
 use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
 use serde_json::Value;
 
-use crate::{Error, Result};
+use crate::{Error, Result, request::read_request};
 
 /// From a request's path and body to the reply. `None` is a 404.
 type Answer = dyn Fn(&str, &Value) -> Option<Value> + Send + Sync;
@@ -79,13 +79,8 @@ impl Drop for MockServer {
 fn converse(stream: impl Read + Write, answer: &Answer) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
-        let lines = stream.by_ref().lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
-        let head = lines.collect::<io::Result<Vec<_>>>()?;
-        let Some(path) = head.first().and_then(|line| line.split([' ', '?']).nth(1)) else { return Ok(()) };
-        let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-        let mut body = vec![0; length.unwrap_or(0)];
-        stream.read_exact(&mut body)?;
-        let reply = answer(path, &serde_json::from_slice(&body).unwrap_or_default());
+        let Some(request) = read_request(&mut stream)? else { return Ok(()) };
+        let reply = answer(request.path(), &serde_json::from_slice(&request.body).unwrap_or_default());
         let (status, body) = reply.map_or(("404 Not Found", String::new()), |reply| ("200 OK", reply.to_string()));
         let length = body.len();
         let reply =

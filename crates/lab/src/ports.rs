@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const CANDIDATES: Range<u16> = 11_000..32_000;
 
 /// A loopback port that is free now, and that this process has not handed out before.
-pub(crate) fn free_port() -> Result<u16> {
+pub fn free_port() -> Result<u16> {
     static HANDED_OUT: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
     let mut handed_out = HANDED_OUT.lock().unwrap_or_else(PoisonError::into_inner);
     std::iter::repeat_with(|| fastrand::u16(CANDIDATES))

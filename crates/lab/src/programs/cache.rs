@@ -9,21 +9,31 @@ use std::{
 use super::PROGRAMS;
 use crate::{Error, Result, files};
 
-/// Returns the version's `bin` directory. If it is not complete, one caller runs `install` while the others wait.
+/// [`ensure_programs`] for a version of Kubernetes.
+pub(super) fn ensure(root: &Path, version: &str, install: impl FnOnce(&Path, &File) -> Result<()>) -> Result<PathBuf> {
+    ensure_programs(root, &format!("kubernetes-{version}"), &PROGRAMS, install)
+}
+
+/// Returns the entry's `bin` directory. If it is not complete, one caller runs `install` while the others wait.
 ///
 /// `install` is given a directory to create, and the lock. A conda environment cannot be moved once it is made, so it
 /// is a marker, written last, that tells a finished install from an interrupted one.
-pub(super) fn ensure(root: &Path, version: &str, install: impl FnOnce(&Path, &File) -> Result<()>) -> Result<PathBuf> {
-    let prefix = root.join(format!("kubernetes-{version}"));
+pub(super) fn ensure_programs(
+    root: &Path,
+    entry: &str,
+    programs: &[&str],
+    install: impl FnOnce(&Path, &File) -> Result<()>,
+) -> Result<PathBuf> {
+    let prefix = root.join(entry);
     let (bin_dir, marker) = (prefix.join("bin"), prefix.join("complete"));
-    let missing_program = || PROGRAMS.into_iter().find(|name| !bin_dir.join(name).is_file());
+    let missing_program = || programs.iter().find(|name| !bin_dir.join(name).is_file());
     let is_complete = || marker.exists() && missing_program().is_none();
     if is_complete() {
         return Ok(bin_dir);
     }
 
     files::create_dir(root)?;
-    let lock = files::create(&root.join(format!("kubernetes-{version}.lock")))?;
+    let lock = files::create(&root.join(format!("{entry}.lock")))?;
     lock.lock().map_err(Error::io(format!("lock {}", prefix.display())))?;
     if is_complete() {
         return Ok(bin_dir);

@@ -4,14 +4,18 @@ mod cache;
 mod conda;
 mod releases;
 mod search;
+mod tools;
 
 use std::{
     env,
+    fs::File,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 pub(crate) use search::find_program;
+pub use tools::Tool;
 
 use crate::{Error, Result, real_kubelets_missing};
 
@@ -54,9 +58,8 @@ pub(crate) struct Programs {
 impl Programs {
     pub(crate) fn obtain(needs: Needs) -> Result<Self> {
         let wanted = setting("HOLDUP_LAB_VERSION").map(|text| parse_version(&text.to_string_lossy())).transpose()?;
-        let path: Vec<_> = env::split_paths(&setting("PATH").unwrap_or_default()).collect();
         let assets = setting("KUBEBUILDER_ASSETS").map(PathBuf::from);
-        let dirs: Vec<_> = assets.into_iter().chain(path.iter().cloned()).collect();
+        let dirs: Vec<_> = assets.into_iter().chain(path_dirs()).collect();
         if let Some(found) = search::find_set(&dirs, needs, wanted.as_deref()) {
             return Ok(found);
         }
@@ -64,8 +67,10 @@ impl Programs {
         let version = wanted.unwrap_or_else(|| DEFAULT_VERSION.to_owned());
         let bin_dir = cache::ensure(&cache_root()?, &version, |prefix, lock| {
             eprintln!("Installing Kubernetes {version} into {}", prefix.display());
-            match ["micromamba", "conda"].into_iter().find_map(|name| find_program(&path, name)) {
-                Some(installer) => conda::install(&installer, &version, prefix, lock),
+            let [server, node, client] =
+                ["server", "node", "client"].map(|part| format!("kubernetes-{part}={version}"));
+            match conda::installer() {
+                Some(installer) => conda::install(&installer, &[server, node, client, "etcd".to_owned()], prefix, lock),
                 None => releases::Releases::official().install(&version, prefix),
             }
         })?;
@@ -88,6 +93,25 @@ pub(crate) fn architecture() -> &'static str {
         "aarch64" => "arm64",
         other => other,
     }
+}
+
+/// The installer keeps the caller's environment, which is where its mirrors, proxies and certificates are set.
+fn run_installer(command: &mut Command, lock: &File) -> Result<()> {
+    let description = format!("{command:?}");
+    // As its input it holds the lock too, so an installer that outlives this process cannot overlap with the next.
+    let output = lock
+        .try_clone()
+        .and_then(|lock| command.stdin(lock).output())
+        .map_err(Error::io(format!("run `{description}`")))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let stderr = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
+    Err(Error::Command { command: description, status: output.status, stderr })
+}
+
+fn path_dirs() -> Vec<PathBuf> {
+    env::split_paths(&setting("PATH").unwrap_or_default()).collect()
 }
 
 fn cache_root() -> Result<PathBuf> {

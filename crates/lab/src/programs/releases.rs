@@ -1,4 +1,4 @@
-//! Installs the builds that the Kubernetes and etcd projects publish.
+//! Installs the builds that the projects themselves publish.
 
 use std::{
     fs::{File, Permissions},
@@ -51,28 +51,39 @@ impl Releases {
             let download = self.fetch_verified(&url, checksum.split_whitespace().next().unwrap_or_default(), prefix)?;
             write_program(&bin_dir.join(name), download)?;
         }
-        self.install_etcd(prefix, &bin_dir.join("etcd"))
+        let release = format!("{}/v{ETCD_VERSION}", self.etcd_url);
+        let archive_url = format!("{release}/etcd-v{ETCD_VERSION}-linux-{}.tar.gz", architecture());
+        self.install_archive(&archive_url, &format!("{release}/SHA256SUMS"), &["etcd"], prefix)
     }
 
-    fn install_etcd(&self, scratch_dir: &Path, destination: &Path) -> Result<()> {
-        let release = format!("{}/v{ETCD_VERSION}", self.etcd_url);
-        let name = format!("etcd-v{ETCD_VERSION}-linux-{}", architecture());
-        let (archive_name, checksums_url) = (format!("{name}.tar.gz"), format!("{release}/SHA256SUMS"));
-        let checksums = self.fetch_text(&checksums_url)?;
-        let line = checksums.lines().find(|line| line.trim_end().ends_with(&archive_name));
+    /// Takes these programs from a `.tar.gz`, wherever in it they are.
+    pub(super) fn install_archive(
+        &self,
+        url: &str,
+        checksums_url: &str,
+        programs: &[&str],
+        prefix: &Path,
+    ) -> Result<()> {
+        let archive_name = url.rsplit('/').next().unwrap_or_default();
+        let checksums = self.fetch_text(checksums_url)?;
+        // A file that holds one checksum need not name the archive.
+        let is_alone = checksums.split_whitespace().count() == 1;
+        let line = checksums.lines().find(|line| is_alone || line.trim_end().ends_with(archive_name));
         let Some(checksum) = line.and_then(|line| line.split_whitespace().next()) else {
-            return Err(Error::IncompleteReply { from: checksums_url, missing: archive_name });
+            return Err(Error::IncompleteReply { from: checksums_url.to_owned(), missing: archive_name.to_owned() });
         };
 
-        let url = format!("{release}/{archive_name}");
-        let mut archive = tar::Archive::new(GzDecoder::new(self.fetch_verified(&url, checksum, scratch_dir)?));
+        let bin_dir = prefix.join("bin");
+        files::create_dir(&bin_dir)?;
+        let mut archive = tar::Archive::new(GzDecoder::new(self.fetch_verified(url, checksum, prefix)?));
         for entry in archive.entries().map_err(Error::io(format!("unpack {url}")))? {
             let entry = entry.map_err(Error::io(format!("unpack {url}")))?;
-            if entry.path().is_ok_and(|path| path == Path::new(&name).join("etcd")) {
-                return write_program(destination, entry);
+            let program = programs.iter().find(|name| entry.path().is_ok_and(|path| path.ends_with(name)));
+            if let Some(name) = program.filter(|_| entry.header().entry_type().is_file()) {
+                write_program(&bin_dir.join(name), entry)?;
             }
         }
-        Err(Error::IncompleteReply { from: url, missing: "etcd".to_owned() })
+        Ok(())
     }
 
     fn fetch_text(&self, url: &str) -> Result<String> {

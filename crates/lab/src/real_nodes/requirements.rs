@@ -13,7 +13,8 @@ use super::cgroups;
 use crate::{programs::find_program, sandbox::host_path};
 
 /// Each program, with the Debian package that has it.
-const PACKAGES: [(&str, &str); 7] = [
+const PACKAGES: [(&str, &str); 8] = [
+    ("buildah", "buildah"),
     ("containerd", "containerd"),
     ("ctr", "containerd"),
     ("runc", "runc"),

@@ -8,6 +8,7 @@ mod group;
 mod process;
 
 use std::{
+    collections::BTreeMap,
     env,
     ffi::{OsStr, OsString},
     fs::Permissions,
@@ -30,6 +31,8 @@ pub(crate) struct Sandbox {
     groups: Mutex<Vec<Weak<Group>>>,
     /// Programs that run for as long as the lab does.
     services: Mutex<Vec<Process>>,
+    /// By service, the program and its arguments.
+    command_lines: Mutex<BTreeMap<String, (OsString, Vec<OsString>)>>,
     // Fields drop in order, and the watchdog does not begin until this pipe has closed.
     watchdog_pipe: PipeWriter,
     _watchdog: Watchdog,
@@ -50,6 +53,7 @@ impl Sandbox {
             dir,
             groups: Mutex::default(),
             services: Mutex::default(),
+            command_lines: Mutex::default(),
             watchdog_pipe,
             _watchdog: watchdog,
         };
@@ -109,7 +113,15 @@ impl Sandbox {
     pub(crate) fn start_service(&self, name: &str, command: &mut Command) -> Result<()> {
         let process = self.spawn(name, command)?;
         lock(&self.services).push(process);
+        let line = (command.get_program().to_owned(), command.get_args().map(OsStr::to_owned).collect());
+        lock(&self.command_lines).insert(name.to_owned(), line);
         Ok(())
+    }
+
+    /// Starts a stopped service with the arguments that it had.
+    pub(crate) fn resume_service(&self, name: &str) -> Result<()> {
+        let line = lock(&self.command_lines).get(name).cloned().filter(|_| self.service_id(name).is_none());
+        line.map_or(Ok(()), |(program, arguments)| self.start_service(name, self.command(program).args(arguments)))
     }
 
     pub(crate) fn stop_service(&self, name: &str) {
@@ -178,6 +190,6 @@ pub(crate) fn host_path() -> OsString {
 }
 
 /// Cleanup must go on after a panic, and no lock here guards a state that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
