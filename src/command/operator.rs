@@ -41,7 +41,7 @@ enum LogFormat {
 
 fn address(text: &str) -> Result<SocketAddr, String> {
     let full = match text.rsplit_once(':') {
-        Some(("", port)) => format!("0.0.0.0:{port}"),
+        Some(("", port)) => format!("[::]:{port}"),
         Some(("localhost", port)) => format!("127.0.0.1:{port}"),
         _ => text.to_owned(),
     };

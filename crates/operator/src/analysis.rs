@@ -121,11 +121,13 @@ impl Analysis {
         let settings = Settings { views, fix_budget: FIXES_PER_RUN, outages };
         let outcome = diagnose(model, &mut self.history, &settings, crate::now());
         self.sequence += 1;
+        let closed = model.namespaces.iter().filter(|namespace| namespace.meta.is_terminating());
         Snapshot {
             sequence: self.sequence,
             announcements: Announcements::gather(model, &self.diagnoses, &outcome),
             series: FindingSeries::gather(model, &outcome, self.team_label.as_deref()),
             incidents: Policy::of(&incidents).filter(|_| !self.diagnoses.is_empty()),
+            closed_namespaces: closed.map(|namespace| namespace.meta.name().to_string()).collect(),
             diagnoses: self.diagnoses.clone(),
             coverage: Cluster::watched_kinds().filter_map(|kind| Some((kind, model.coverage(kind)?.clone()))).collect(),
             object_counts: [

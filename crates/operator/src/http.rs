@@ -1,4 +1,8 @@
-use std::sync::Arc;
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+};
 
 use axum::{
     Router,
@@ -8,6 +12,16 @@ use axum::{
 use tokio::net::TcpListener;
 
 use crate::{leadership::Leadership, metrics::Metrics, snapshot::Snapshots};
+
+/// `[::]` takes IPv4 too, and stands for `0.0.0.0` on a machine without IPv6.
+pub async fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    match TcpListener::bind(address).await {
+        Err(error) if address.ip() == Ipv6Addr::UNSPECIFIED && error.kind() != io::ErrorKind::AddrInUse => {
+            TcpListener::bind((Ipv4Addr::UNSPECIFIED, address.port())).await
+        }
+        outcome => outcome,
+    }
+}
 
 pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, snapshots: Snapshots, leadership: Leadership) {
     let synced = snapshots.clone();

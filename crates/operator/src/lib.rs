@@ -24,7 +24,6 @@ use std::{net::SocketAddr, num::NonZeroU32, sync::Arc, time::Duration};
 use holdup_source::{ConnectError, ConnectOptions};
 pub use leadership::LeaseName;
 use tokio::{
-    net::TcpListener,
     sync::{mpsc, watch},
     task::JoinSet,
 };
@@ -106,7 +105,7 @@ async fn operate(
 
     let mut listen = None;
     if let Some(address) = options.listen {
-        let listener = TcpListener::bind(address).await.map_err(|source| Error::Listen { address, source })?;
+        let listener = http::listen(address).await.map_err(|source| Error::Listen { address, source })?;
         listen = listener.local_addr().ok().map(|address| address.to_string());
         tasks
             .spawn(named("HTTP server", http::serve(listener, metrics.clone(), snapshots.clone(), leadership.clone())));

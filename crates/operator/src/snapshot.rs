@@ -1,4 +1,7 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use holdup_api::{Finding, IncidentSettings, NodeControllerSettings};
 use holdup_diagnosis::{Outcome, View};
@@ -24,6 +27,8 @@ pub struct Snapshot {
     pub series: FindingSeries,
     /// `None` if no incidents are to be kept.
     pub incidents: Option<incidents::Policy>,
+    /// Namespaces that are being deleted, and so refuse new Events.
+    pub closed_namespaces: BTreeSet<String>,
     pub coverage: Vec<(Kind, Coverage)>,
     pub object_counts: [(Kind, usize); 3],
 }

@@ -47,9 +47,11 @@ impl Remedies {
 
         let mut outdated: Vec<&Arc<Finding>> = reported().filter(|it| !it.is_held).map(|it| &it.finding).collect();
         outdated.retain(|finding| self.by_id.get(&finding.id).is_none_or(|remedy| !remedy.holds_for(finding, wake)));
-        // Findings with no fix yet go first, or a few that keep changing would starve the rest.
-        outdated.sort_by_key(|it| (self.by_id.get(&it.id).map(|remedy| remedy.at), Reverse(it.severity), &it.id));
-        outdated.dedup_by_key(|finding| &finding.id);
+        let mut seen = BTreeSet::new();
+        outdated.retain(|finding| seen.insert(&finding.id));
+        // Findings with no fix yet go first, or a few that keep changing would starve the rest. Ties stay in the order
+        // of the report, so that in a storm the few that fit in a status are done first.
+        outdated.sort_by_key(|it| (self.by_id.get(&it.id).map(|remedy| remedy.at), Reverse(it.severity)));
         if outdated.len() > budget {
             wake.is_before(wake.now.plus(1));
         }

@@ -36,7 +36,9 @@ use crate::{
 const BATCH: usize = 20;
 /// Events follow the status, but a status that cannot be written does not hold them back for long.
 const STATUS_WAIT: Duration = Duration::from_secs(3);
-const RETRY_SECONDS: i64 = 30;
+const RETRY_SECONDS: i64 = 20;
+/// Shorter than that, so that one Event that always fails leaves the others in its namespace their turn.
+const PAUSE_SECONDS: i64 = 10;
 
 pub struct Writer {
     client: Client,
@@ -47,6 +49,11 @@ pub struct Writer {
     ledger: Ledger,
     /// Writes that failed, such as in a terminating namespace, and when to try again.
     postponed: BTreeMap<(String, Str), Time>,
+    /// Events that may or may not have been stored. Each is sent again even if its finding has cleared meanwhile, or
+    /// one that was stored would never be resolved.
+    unconfirmed: Vec<Entry>,
+    /// Namespaces where a quota or a webhook may be refusing every Event, and when to try again.
+    paused: BTreeMap<String, Time>,
 }
 
 impl Writer {
@@ -59,6 +66,8 @@ impl Writer {
             instance: crate::host_name(),
             ledger: Ledger::new(),
             postponed: BTreeMap::new(),
+            unconfirmed: Vec::new(),
+            paused: BTreeMap::new(),
         }
     }
 
@@ -111,9 +120,15 @@ impl Writer {
         // An entry that was not renewed stands for an Event that has expired.
         self.ledger.retain(|_, entry| now.since(entry.written) < self.renewal_seconds.saturating_add(1800).max(3600));
         self.postponed.retain(|_, until| now < *until);
+        self.paused.retain(|_, until| now < *until);
+        for entry in self.unconfirmed.extract_if(.., |it| !self.postponed.contains_key(&it.key())).collect::<Vec<_>>() {
+            self.write(Write::Create(entry)).await;
+        }
         let is_due = |write: &Write| {
             let (Write::Create(entry) | Write::Renew(entry) | Write::Forget(entry)) = write;
             !self.postponed.contains_key(&entry.key())
+                && !self.is_paused(entry)
+                && !snapshot.closed_namespaces.contains(note::namespace_of(&entry.target))
         };
         let mut batch: Vec<_> = plan(snapshot, &self.ledger, self.renewal_seconds, now).filter(is_due).collect();
         let waiting = batch.len().saturating_sub(BATCH);
@@ -129,6 +144,7 @@ impl Writer {
     async fn write(&mut self, write: Write) {
         let (outcome, entry) = match write {
             Write::Forget(entry) => return drop(self.ledger.remove(&entry.key())),
+            Write::Create(entry) | Write::Renew(entry) if self.is_paused(&entry) => return,
             Write::Create(entry) => (self.create(&entry).await, entry),
             Write::Renew(entry) => (self.renew(&entry).await, entry),
         };
@@ -141,8 +157,17 @@ impl Writer {
                     tracing::warn!(%error, namespace = note::namespace_of(&entry.target), "cannot write an Event; retrying");
                 }
                 self.postponed.insert(entry.key(), crate::now().plus(RETRY_SECONDS));
+                if matches!(error, RequestError::Forbidden | RequestError::Status(500)) {
+                    self.paused.insert(note::namespace_of(&entry.target).to_owned(), crate::now().plus(PAUSE_SECONDS));
+                }
+                self.unconfirmed
+                    .extend(matches!(error, RequestError::Connection(_) | RequestError::Status(504)).then_some(entry));
             }
         }
+    }
+
+    fn is_paused(&self, entry: &Entry) -> bool {
+        self.paused.contains_key(note::namespace_of(&entry.target))
     }
 
     fn api(&self, entry: &Entry) -> Api<Event> {

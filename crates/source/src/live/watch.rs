@@ -62,7 +62,8 @@ impl Cluster {
             let chunk = tokio::select! {
                 biased;
                 chunk = response.chunk(end.saturating_duration_since(Instant::now()) + GRACE) => chunk,
-                () = &mut hang_elsewhere => return Ok(()),
+                // Until this one has been opened again, it cannot be trusted either.
+                () = &mut hang_elsewhere => return Err(RequestError::timed_out()),
             };
             if chunk.as_ref().is_err_and(RequestError::is_timeout) {
                 hangs.notify_waiters();
