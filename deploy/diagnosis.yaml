@@ -1,3 +1,4 @@
+# Written by `cargo xtask generate`. Do not edit.
 apiVersion: holdup.dev/v1alpha1
 kind: ClusterDiagnosis
 metadata:

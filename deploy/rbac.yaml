@@ -3,141 +3,129 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: holdup
+  labels:
+    app.kubernetes.io/name: holdup
+    app.kubernetes.io/instance: "holdup"
+    app.kubernetes.io/version: "0.1.0"
 rules:
-- apiGroups:
-  - ""
-  resources:
-  - pods
-  - nodes
-  - namespaces
-  - events
-  - replicationcontrollers
-  - persistentvolumeclaims
-  - persistentvolumes
-  - limitranges
-  - resourcequotas
-  - serviceaccounts
-  - services
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - admissionregistration.k8s.io
-  resources:
-  - mutatingwebhookconfigurations
-  - validatingwebhookconfigurations
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - apps
-  resources:
-  - deployments
-  - replicasets
-  - statefulsets
-  - daemonsets
-  - controllerrevisions
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - autoscaling
-  resources:
-  - horizontalpodautoscalers
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - batch
-  resources:
-  - jobs
-  - cronjobs
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - node.k8s.io
-  resources:
-  - runtimeclasses
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - policy
-  resources:
-  - poddisruptionbudgets
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - resource.k8s.io
-  resources:
-  - resourceclaims
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - scheduling.k8s.io
-  resources:
-  - priorityclasses
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - storage.k8s.io
-  resources:
-  - storageclasses
-  - csinodes
-  - csidrivers
-  - csistoragecapacities
-  - volumeattachments
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - metrics.k8s.io
-  resources:
-  - pods
-  verbs:
-  - list
-- apiGroups:
-  - coordination.k8s.io
-  resources:
-  - leases
-  verbs:
-  - list
-- apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - list
-  - create
-  - patch
-- apiGroups:
-  - holdup.dev
-  resources:
-  - clusterdiagnoses
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - holdup.dev
-  resources:
-  - clusterdiagnoses/status
-  verbs:
-  - update
-- apiGroups:
-  - holdup.dev
-  resources:
-  - nodeincidents
-  verbs:
-  - list
-  - create
-  - delete
-- apiGroups:
-  - holdup.dev
-  resources:
-  - nodeincidents/status
-  verbs:
-  - patch
+# They are what gets stuck, and what the scheduler's rules are applied to.
+- apiGroups: [""]
+  resources: [pods, nodes]
+  verbs: [list, watch]
+# A diagnosis selects by their labels, and so does pod affinity.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+# Some causes, such as a probe's kill or a failed mount, show nowhere else.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, watch]
+# A finding is about the pods' owner, and a fix is tried on its template.
+- apiGroups: ["apps"]
+  resources: [deployments, replicasets, statefulsets, daemonsets]
+  verbs: [list, watch]
+# A finding is about the pods' owner, and a fix is tried on its template.
+- apiGroups: [""]
+  resources: [replicationcontrollers]
+  verbs: [list, watch]
+# A finding is about the pods' owner, and a fix is tried on its template.
+- apiGroups: ["batch"]
+  resources: [jobs, cronjobs]
+  verbs: [list, watch]
+# To tell which budgets block a drain.
+- apiGroups: ["policy"]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
+# A fix must not set a replica count that an autoscaler would undo.
+- apiGroups: ["autoscaling"]
+  resources: [horizontalpodautoscalers]
+  verbs: [list, watch]
+# Volumes decide where a pod can run.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims, persistentvolumes]
+  verbs: [list, watch]
+# Volumes decide where a pod can run.
+- apiGroups: ["storage.k8s.io"]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+  verbs: [list, watch]
+# Devices decide where a pod can run.
+- apiGroups: ["resource.k8s.io"]
+  resources: [resourceclaims]
+  verbs: [list, watch]
+# To tell whether preemption would help.
+- apiGroups: ["scheduling.k8s.io"]
+  resources: [priorityclasses]
+  verbs: [list, watch]
+# They add overhead and node selectors to pods.
+- apiGroups: ["node.k8s.io"]
+  resources: [runtimeclasses]
+  verbs: [list, watch]
+# Admission refuses or changes pods by these.
+- apiGroups: [""]
+  resources: [limitranges, resourcequotas, serviceaccounts]
+  verbs: [list, watch]
+# To name what changed in a StatefulSet or a DaemonSet before it failed.
+- apiGroups: ["apps"]
+  resources: [controllerrevisions]
+  verbs: [list, watch]
+# To trace a refused pod to the workload behind the webhook.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch]
+# To trace a refused pod to the workload behind the webhook.
+- apiGroups: ["admissionregistration.k8s.io"]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [list, watch]
+# To compare requests with use, only while a pod lacks room.
+- apiGroups: ["metrics.k8s.io"]
+  resources: [pods]
+  verbs: [list]
+# To write and renew its Events, and to read them back so that a restart repeats none.
+- apiGroups: ["events.k8s.io"]
+  resources: [events]
+  verbs: [list, create, patch]
+# They say what to look at.
+- apiGroups: ["holdup.dev"]
+  resources: [clusterdiagnoses]
+  verbs: [list, watch]
+# To publish the findings.
+- apiGroups: ["holdup.dev"]
+  resources: [clusterdiagnoses/status]
+  verbs: [update]
+# To record outages, and prune old records.
+- apiGroups: ["holdup.dev"]
+  resources: [nodeincidents]
+  verbs: [list, create, delete]
+# To add each stage of an outage.
+- apiGroups: ["holdup.dev"]
+  resources: [nodeincidents/status]
+  verbs: [patch]
+---
+# For people. It is bound to nobody: what it shows names objects in every namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: holdup-view
+  labels:
+    app.kubernetes.io/name: holdup
+    app.kubernetes.io/instance: "holdup"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups: [holdup.dev]
+  resources: [clusterdiagnoses, nodeincidents]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: holdup-heartbeats
+  namespace: kube-node-lease
+  labels:
+    app.kubernetes.io/name: holdup
+    app.kubernetes.io/instance: "holdup"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+# A lost node's last heartbeat, read only during an outage.
+- apiGroups: ["coordination.k8s.io"]
+  resources: [leases]
+  verbs: [list]

@@ -2,11 +2,11 @@
 
 use std::{fs, net::TcpListener};
 
-use holdup_lab::Lab;
+use holdup_lab::{Fate, Lab};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Cluster, Link, Operator, Relay,
+    AS_REPLICA, Cluster, Operator,
     cli::{holdup, holdup_with},
     manifest::{diagnosis, pod},
     until,
@@ -18,6 +18,12 @@ fn no_kubeconfig_or_no_server_is_one_line() {
     let path = dir.path().join("config");
     for command in ["-A", "operator"] {
         holdup_with(&path, command).assert_refused(&["no kubeconfig", "--kubeconfig"]);
+    }
+    for (flag, advice) in
+        [("--lease=holdup", "NAMESPACE/NAME"), ("--write-rate=0", "zero"), ("--team-label=a=b", "key")]
+    {
+        let run = holdup_with(&path, &format!("operator {flag}"));
+        assert!(run.code == Some(2) && run.stderr.contains(advice), "{run:?}");
     }
     // A connection's own end keeps its port from being given to a listener, and refuses connections.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -62,36 +68,27 @@ fn a_forbidden_kind_is_a_gap_until_it_is_allowed() {
 }
 
 #[test]
-fn the_operator_waits_for_its_first_sync_and_outlasts_an_outage() {
-    let cluster = Cluster::with_nodes(&["w0"]);
-    // Random, because the server compresses a long list.
-    let mut random = fastrand::Rng::with_seed(1);
-    let padding: String = (0..100_000).map(|_| random.alphanumeric()).collect();
-    let bulky = pod("default", "bulky").cpu("64").pod_annotation("padding", &padding);
-    cluster.put([diagnosis("default", json!({})), bulky]);
-    // Only the list of pods is this long.
-    let relay = Relay::start(&cluster, Link::StallsAfter(50_000));
-    let operator = Operator::spawn(&cluster, &relay.kubeconfig, &[]);
-    until("the list to stall", || relay.stalls(), |stalls| *stalls > 0);
+fn a_replica_waits_for_the_server_the_crd_and_its_first_sync() {
+    let cluster = Cluster::start(Lab::builder().api_only());
+    cluster.run("create serviceaccount default");
+    cluster.run("delete crd clusterdiagnoses.holdup.dev");
+    let (proxy, kubeconfig) = cluster.proxy();
+    proxy.decide(|_| Fate::Dropped);
+    let operator = Operator::spawn(&cluster, &kubeconfig, &[AS_REPLICA]);
+    let wait_for_log = |words| drop(until(words, || operator.process.log(), |log| log.contains(words)));
+    wait_for_log("cannot reach the API server");
+    proxy.decide(|request| if request.path() == "/api/v1/pods" { Fate::Refused(404) } else { Fate::Passed });
+    wait_for_log("CRD is not installed");
+
+    cluster.install();
+    cluster.put([diagnosis("default", json!({})), pod("default", "homeless")]);
+    wait_for_log("cannot read from the API server");
     assert_eq!((operator.get("/healthz").0, operator.get("/readyz").0), (200, 503));
-    assert_eq!(operator.metric("holdup_synced", &[]), Some(0.0));
-    assert_eq!(cluster.operator_writes(), [] as [String; 0]);
+    assert_eq!(["synced", "stale"].map(|it| operator.metric(&format!("holdup_{it}"), &[])), [Some(0.0), Some(1.0)]);
+    assert_eq!(cluster.operator_writes(), [] as [String; 0], "with no model, it must not even take the Lease");
 
-    relay.set(Link::Open);
-    cluster.wait_for_events("Pod", "bulky", &["Unschedulable"]);
+    proxy.decide(|_| Fate::Passed);
+    cluster.wait_for_events("Pod", "homeless", &["Unschedulable"]);
     assert_eq!((operator.get("/readyz").0, operator.metric("holdup_synced", &[])), (200, Some(1.0)));
-
-    relay.set(Link::Broken);
-    until("the watch to be down", || operator.metric("holdup_watch_up", &[("kind", "Pod")]), |up| *up == Some(0.0));
-    cluster.put([pod("default", "unseen").cpu("64"), diagnosis("second", json!({}))]);
-    assert_eq!((operator.get("/healthz").0, operator.metric("holdup_findings", &[])), (200, Some(1.0)));
-    relay.set(Link::Open);
-    for name in ["default", "second"] {
-        cluster.wait_for_status(name, "a recovery", |status| {
-            status.ready()["reason"] == "Watching" && status.subjects() == ["bulky", "unseen"]
-        });
-    }
-    cluster.wait_for_events("Pod", "unseen", &["Unschedulable"]);
-    assert_eq!(cluster.events_about("Pod", "bulky").len(), 1);
     operator.stop();
 }

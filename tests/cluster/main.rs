@@ -3,13 +3,17 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod access;
+mod alerts;
+mod chart;
 mod command;
 mod diagnoses;
 mod drains;
 mod events;
+mod faults;
 mod findings;
 mod kubelet;
 mod manual;
+mod privacy;
 mod quiet;
 mod scheduling;
 mod storm;

@@ -1,4 +1,4 @@
-//! `docs/operator.md` names everything that the operator has.
+//! The manual names everything that the operator has.
 
 use holdup_lab::Lab;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::support::{
     manifest::{budget, diagnosis, pod},
 };
 
-const MANUAL: &str = include_str!("../../docs/operator.md");
+const MANUAL: &str = concat!(include_str!("../../docs/configuration.md"), include_str!("../../docs/metrics.md"));
 
 /// Such as `ignore[].reason`. Label selectors are Kubernetes' own, and count as one field.
 fn fields(schema: &Value, prefix: &str) -> Vec<String> {
@@ -28,11 +28,18 @@ fn the_manual_has_every_metric_spec_field_and_flag() {
     cluster.run("create serviceaccount default");
     // A metric with no series is not served.
     cluster.put([diagnosis("default", json!({})), pod("default", "homeless"), budget("default", "held", "held", 1)]);
-    cluster.put([pod("default", "held").pod_spec(json!({"nodeName": "gone"}))]);
+    cluster.put([pod("default", "held").pod_spec(json!({"nodeName": "w0"}))]);
     let running = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
     cluster.api().merge_patch("/api/v1/namespaces/default/pods/held/status", &running).unwrap();
+    let now = format!("{:.0}", k8s_openapi::jiff::Timestamp::now());
+    let down = json!({"metadata": {"name": "w0"},
+        "spec": {"taints": [{"key": "node.kubernetes.io/unreachable", "effect": "NoExecute", "timeAdded": now}]},
+        "status": {"conditions": [{"type": "Ready", "status": "Unknown", "lastTransitionTime": now}]}});
+    cluster.api().post("/api/v1/nodes", &down).unwrap();
     let operator = Operator::start(&cluster, &[]);
-    cluster.wait_for_subjects("default", &["held", "held", "homeless"]);
+    cluster.wait_for_status("default", "the budget and the node", |status| {
+        status.finding("BudgetBlocked", "held").is_some() && status.finding("NodeDown", "w0").is_some()
+    });
 
     let page = operator.get("/metrics").1;
     let mut metrics: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()).collect();

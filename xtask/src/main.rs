@@ -4,7 +4,9 @@ mod cargo;
 mod demo;
 mod differential;
 mod generate;
+mod image;
 mod lab;
+mod lint;
 mod test;
 
 use std::process::ExitCode;
@@ -25,8 +27,12 @@ enum Task {
     Differential(differential::Options),
     /// Run a throwaway cluster until Ctrl-C
     Lab(lab::Options),
-    /// Write the CRDs and the other files that come from the code
+    /// Write the CRDs, the manifests and the other files that come from the code
     Generate(generate::Options),
+    /// Check the dependencies, the chart, the alerts and the workflows
+    Lint(lint::Options),
+    /// Build the Dockerfile into an archive, with this machine's toolchain and no registry (needs root)
+    Image(image::Options),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +42,8 @@ fn main() -> ExitCode {
         Task::Differential(options) => differential::run(&options),
         Task::Lab(options) => lab::run(&options),
         Task::Generate(options) => generate::run(&options),
+        Task::Lint(options) => lint::run(&options),
+        Task::Image(options) => image::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

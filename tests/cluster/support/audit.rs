@@ -24,11 +24,14 @@ impl Audit {
 
     /// `VERB URI` for each request received, whatever its answer.
     pub fn requests(&self, verbs: &[&str]) -> Vec<String> {
+        let line =
+            |entry: &Value| format!("{} {}", entry["verb"].as_str().unwrap(), entry["requestURI"].as_str().unwrap());
+        self.entries(verbs).iter().map(line).collect()
+    }
+
+    pub fn entries(&self, verbs: &[&str]) -> Vec<Value> {
         let log = fs::read_to_string(self.0.path().join("log")).unwrap_or_default();
         let entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        entries
-            .filter(|entry| verbs.iter().any(|verb| entry["verb"] == *verb))
-            .map(|entry| format!("{} {}", entry["verb"].as_str().unwrap(), entry["requestURI"].as_str().unwrap()))
-            .collect()
+        entries.filter(|entry| verbs.iter().any(|verb| entry["verb"] == *verb)).collect()
     }
 }

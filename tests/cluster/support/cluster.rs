@@ -1,9 +1,12 @@
-use std::{ops::Deref, path::PathBuf};
+use std::{fs, ops::Deref, path::PathBuf};
 
-use holdup_lab::{Lab, LabBuilder, SimulatedNode};
+use holdup_lab::{Lab, LabBuilder, Proxy, SimulatedNode};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Status, audit::Audit, eventually, manifest::Manifest, until};
+
+const WRITES: &[&str] = &["create", "update", "patch", "delete", "deletecollection"];
 
 /// A lab, with helpers that panic when they fail.
 pub struct Cluster {
@@ -40,12 +43,14 @@ impl Cluster {
         cluster
     }
 
-    /// Applies the CRDs, and binds the operator's account to the shipped role.
+    /// Applies the CRDs, and gives the operator's account the shipped rights, with `default` as its namespace.
     pub fn install(&self) {
-        self.lab.apply(include_str!("../../../deploy/crds.yaml")).unwrap();
-        self.lab.apply(include_str!("../../../deploy/rbac.yaml")).unwrap();
-        self.run("create serviceaccount holdup");
-        self.run("create clusterrolebinding holdup --clusterrole=holdup --serviceaccount=default:holdup");
+        let is_about_access = |object: &&str| ["\nkind: ServiceAccount", "Role"].iter().any(|it| object.contains(it));
+        let access: Vec<_> =
+            include_str!("../../../deploy/operator.yaml").split("---\n").filter(is_about_access).collect();
+        let access = access.join("---\n").replace("namespace: \"holdup\"", "namespace: default");
+        let parts = [include_str!("../../../deploy/crds.yaml"), include_str!("../../../deploy/rbac.yaml"), &access];
+        self.lab.apply(&parts.join("---\n")).unwrap();
         let list = format!("--kubeconfig={} get clusterdiagnoses,nodeincidents", self.operator_kubeconfig().display());
         eventually("the CRD and the role to take effect", || self.try_run(&list));
     }
@@ -53,6 +58,15 @@ impl Cluster {
     pub fn operator_kubeconfig(&self) -> PathBuf {
         let path = self.dir().join("accounts/default/holdup.conf");
         if path.exists() { path } else { self.kubeconfig_for_service_account("default", "holdup").unwrap() }
+    }
+
+    /// A proxy, and a kubeconfig for the operator's account that goes through it.
+    pub fn proxy(&self) -> (Proxy, PathBuf) {
+        let proxy = Proxy::start(self.api()).unwrap();
+        let path = self.dir().join(format!("proxy-{}.conf", proxy.url().rsplit(':').next().unwrap()));
+        let direct = fs::read_to_string(self.operator_kubeconfig()).unwrap();
+        fs::write(&path, direct.replace(self.api().server(), &proxy.url())).unwrap();
+        (proxy, path)
     }
 
     /// Runs kubectl with arguments that are split at spaces.
@@ -127,7 +141,16 @@ impl Cluster {
 
     /// The operator's attempts to write, by the API server's audit log.
     pub fn operator_writes(&self) -> Vec<String> {
-        self.audit.requests(&["create", "update", "patch", "delete", "deletecollection"])
+        self.audit.requests(WRITES)
+    }
+
+    /// When the API server received each of them.
+    pub fn operator_write_times(&self) -> Vec<Timestamp> {
+        self.audit
+            .entries(WRITES)
+            .iter()
+            .map(|it| it["requestReceivedTimestamp"].as_str().unwrap().parse().unwrap())
+            .collect()
     }
 
     /// Its reads other than watches.

@@ -3,14 +3,18 @@
 mod audit;
 pub mod cli;
 mod cluster;
+mod helm;
+mod http;
 pub mod manifest;
 mod operator;
-mod relay;
+mod prometheus;
 mod status;
 mod wait;
 
 pub use cluster::Cluster;
-pub use operator::Operator;
-pub use relay::{Link, Relay};
+pub use helm::{helm, rendered};
+pub use http::http_get;
+pub use operator::{AS_REPLICA, Operator};
+pub use prometheus::Prometheus;
 pub use status::Status;
 pub use wait::{eventually, until};

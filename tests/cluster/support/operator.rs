@@ -1,19 +1,21 @@
 use std::{
     path::Path,
     sync::atomic::{AtomicU32, Ordering},
-    time::Duration,
 };
 
 use holdup_lab::{Lab, Process};
 use serde_json::{Value, json};
 
-use super::{Cluster, cli::HOLDUP, eventually, until};
+use super::{Cluster, cli::HOLDUP, eventually, http_get, until};
+
+/// The flag for the Lease that the operator's account may use.
+pub const AS_REPLICA: &str = "--lease=default/holdup";
 
 /// A running `holdup operator`. Dropping it sends SIGKILL.
 pub struct Operator<'a> {
     pub process: Process,
     lab: &'a Lab,
-    address: String,
+    pub address: String,
 }
 
 impl<'a> Operator<'a> {
@@ -39,10 +41,12 @@ impl<'a> Operator<'a> {
     }
 
     pub fn get(&self, path: &str) -> (u16, String) {
-        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
-        let agent = config.timeout_global(Some(Duration::from_secs(30))).build().new_agent();
-        let mut response = agent.get(format!("http://{}{path}", self.address)).call().unwrap();
-        (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
+        http_get(&format!("http://{}{path}", self.address)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for_metric(&self, name: &str, value: f64) {
+        until(&format!("{name} to be {value}"), || self.metric(name, &[]), |found| *found == Some(value));
     }
 
     /// The sum of the series that have these labels, or `None` if there is no such series.

@@ -1,0 +1,122 @@
+{{/* Written by `cargo xtask generate`. Do not edit. */}}
+
+{{- define "holdup.clusterRules" -}}
+# They are what gets stuck, and what the scheduler's rules are applied to.
+- apiGroups: [""]
+  resources: [pods, nodes]
+  verbs: [list, watch]
+# A diagnosis selects by their labels, and so does pod affinity.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+# Some causes, such as a probe's kill or a failed mount, show nowhere else.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, watch]
+# A finding is about the pods' owner, and a fix is tried on its template.
+- apiGroups: ["apps"]
+  resources: [deployments, replicasets, statefulsets, daemonsets]
+  verbs: [list, watch]
+# A finding is about the pods' owner, and a fix is tried on its template.
+- apiGroups: [""]
+  resources: [replicationcontrollers]
+  verbs: [list, watch]
+# A finding is about the pods' owner, and a fix is tried on its template.
+- apiGroups: ["batch"]
+  resources: [jobs, cronjobs]
+  verbs: [list, watch]
+# To tell which budgets block a drain.
+- apiGroups: ["policy"]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
+# A fix must not set a replica count that an autoscaler would undo.
+- apiGroups: ["autoscaling"]
+  resources: [horizontalpodautoscalers]
+  verbs: [list, watch]
+# Volumes decide where a pod can run.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims, persistentvolumes]
+  verbs: [list, watch]
+# Volumes decide where a pod can run.
+- apiGroups: ["storage.k8s.io"]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+  verbs: [list, watch]
+# Devices decide where a pod can run.
+- apiGroups: ["resource.k8s.io"]
+  resources: [resourceclaims]
+  verbs: [list, watch]
+# To tell whether preemption would help.
+- apiGroups: ["scheduling.k8s.io"]
+  resources: [priorityclasses]
+  verbs: [list, watch]
+# They add overhead and node selectors to pods.
+- apiGroups: ["node.k8s.io"]
+  resources: [runtimeclasses]
+  verbs: [list, watch]
+# Admission refuses or changes pods by these.
+- apiGroups: [""]
+  resources: [limitranges, resourcequotas, serviceaccounts]
+  verbs: [list, watch]
+# To name what changed in a StatefulSet or a DaemonSet before it failed.
+- apiGroups: ["apps"]
+  resources: [controllerrevisions]
+  verbs: [list, watch]
+# To trace a refused pod to the workload behind the webhook.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch]
+# To trace a refused pod to the workload behind the webhook.
+- apiGroups: ["admissionregistration.k8s.io"]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [list, watch]
+# To compare requests with use, only while a pod lacks room.
+- apiGroups: ["metrics.k8s.io"]
+  resources: [pods]
+  verbs: [list]
+# To write and renew its Events, and to read them back so that a restart repeats none.
+- apiGroups: ["events.k8s.io"]
+  resources: [events]
+  verbs: [list, create, patch]
+# They say what to look at.
+- apiGroups: ["holdup.dev"]
+  resources: [clusterdiagnoses]
+  verbs: [list, watch]
+# To publish the findings.
+- apiGroups: ["holdup.dev"]
+  resources: [clusterdiagnoses/status]
+  verbs: [update]
+# To record outages, and prune old records.
+- apiGroups: ["holdup.dev"]
+  resources: [nodeincidents]
+  verbs: [list, create, delete]
+# To add each stage of an outage.
+- apiGroups: ["holdup.dev"]
+  resources: [nodeincidents/status]
+  verbs: [patch]
+{{- end }}
+
+{{- define "holdup.logRules" -}}
+# To classify a failure. No log text is published.
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+{{- end }}
+
+{{- define "holdup.heartbeatRules" -}}
+# A lost node's last heartbeat, read only during an outage.
+- apiGroups: ["coordination.k8s.io"]
+  resources: [leases]
+  verbs: [list]
+{{- end }}
+
+{{- define "holdup.electionRules" -}}
+# To elect a leader. Only the Lease with its own name.
+- apiGroups: ["coordination.k8s.io"]
+  resources: [leases]
+  resourceNames: [{{ include "holdup.name" . }}]
+  verbs: [get, update]
+# To make that Lease. RBAC cannot limit a create to one name.
+- apiGroups: ["coordination.k8s.io"]
+  resources: [leases]
+  verbs: [create]
+{{- end }}

@@ -1,0 +1,36 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "holdup.name" . }}
+  labels:
+    {{- include "holdup.labels" . | nindent 4 }}
+rules:
+{{ include "holdup.clusterRules" . }}
+{{- if .Values.readLogs }}
+{{ include "holdup.logRules" . }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "holdup.name" . }}-heartbeats
+  namespace: kube-node-lease
+  labels:
+    {{- include "holdup.labels" . | nindent 4 }}
+rules:
+{{ include "holdup.heartbeatRules" . }}
+---
+# For people. It is bound to nobody: what it shows names objects in every namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "holdup.name" . }}-view
+  labels:
+    {{- include "holdup.labels" . | nindent 4 }}
+    {{- if .Values.rbac.aggregateToView }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    {{- end }}
+rules:
+- apiGroups: [holdup.dev]
+  resources: [clusterdiagnoses, nodeincidents]
+  verbs: [get, list, watch]

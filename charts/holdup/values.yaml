@@ -1,0 +1,52 @@
+# Each value is described in values.schema.json, and in docs/configuration.md.
+
+image:
+  repository: holdup
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+diagnosis:
+  create: true
+  spec: {}
+
+readLogs: false
+teamLabel: ""
+writeRate: 10
+extraArgs: []
+extraEnv: []
+
+replicaCount: 2
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 1Gi
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+
+rbac:
+  aggregateToView: false
+
+networkPolicy:
+  enabled: false
+  metricsFrom: []
+  apiServerPorts: [443, 6443, 8443]
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+
+prometheusRule:
+  enabled: false
+  labels: {}
+  runbookUrl: docs/alerts.md
+
+grafanaDashboard:
+  enabled: false

@@ -1,0 +1,9 @@
+# Apply crds.yaml first: kubectl cannot create a CRD and an object of its kind in one go.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- namespace.yaml
+- crds.yaml
+- rbac.yaml
+- operator.yaml
+- diagnosis.yaml

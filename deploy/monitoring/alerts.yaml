@@ -1,0 +1,276 @@
+# Written by `cargo xtask generate`. Do not edit.
+groups:
+- name: holdup
+  rules:
+  - alert: HoldupUnschedulable
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"Unschedulable|Pinned", severity="critical", secondary="false"}
+        or ALERTS{alertname="HoldupUnschedulable", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"Unschedulable|Pinned", severity="critical"}
+        or ALERTS{alertname="HoldupUnschedulable", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has pods with nowhere to run'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup -n {{ $labels.namespace }} {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupunschedulable'
+  - alert: HoldupUnschedulable
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"Unschedulable|Pinned", secondary="false"}
+        or ALERTS{alertname="HoldupUnschedulable", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"Unschedulable|Pinned"}
+        or ALERTS{alertname="HoldupUnschedulable", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupUnschedulable", severity="critical", alertstate="firing"}
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has pods with nowhere to run'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup -n {{ $labels.namespace }} {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupunschedulable'
+  - alert: HoldupPodsFailing
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating", severity="critical", secondary="false"}
+        or ALERTS{alertname="HoldupPodsFailing", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating", severity="critical"}
+        or ALERTS{alertname="HoldupPodsFailing", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has failing pods: {{ $labels.symptom }}'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup -n {{ $labels.namespace }} {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holduppodsfailing'
+  - alert: HoldupPodsFailing
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating", secondary="false"}
+        or ALERTS{alertname="HoldupPodsFailing", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating"}
+        or ALERTS{alertname="HoldupPodsFailing", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupPodsFailing", severity="critical", alertstate="firing"}
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has failing pods: {{ $labels.symptom }}'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup -n {{ $labels.namespace }} {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holduppodsfailing'
+  - alert: HoldupCrashLoop
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"CrashLoop", severity="critical", secondary="false"}
+        or ALERTS{alertname="HoldupCrashLoop", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CrashLoop", severity="critical"}
+        or ALERTS{alertname="HoldupCrashLoop", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is in a crash loop'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup -n {{ $labels.namespace }} {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupcrashloop'
+  - alert: HoldupCrashLoop
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"CrashLoop", secondary="false"}
+        or ALERTS{alertname="HoldupCrashLoop", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CrashLoop"}
+        or ALERTS{alertname="HoldupCrashLoop", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupCrashLoop", severity="critical", alertstate="firing"}
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is in a crash loop'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup -n {{ $labels.namespace }} {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupcrashloop'
+  - alert: HoldupBudgetBlocked
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"BudgetBlocked", secondary="false"}
+        or ALERTS{alertname="HoldupBudgetBlocked", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"BudgetBlocked"}
+        or ALERTS{alertname="HoldupBudgetBlocked", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} allows no eviction'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup -n {{ $labels.namespace }} {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupbudgetblocked'
+  - alert: HoldupDrainBlocked
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"DrainBlocked", severity="critical", secondary="false"}
+        or ALERTS{alertname="HoldupDrainBlocked", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"DrainBlocked", severity="critical"}
+        or ALERTS{alertname="HoldupDrainBlocked", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 5m
+    labels:
+      severity: critical
+      node: '{{ $labels.name }}'
+    annotations:
+      summary: 'Node {{ $labels.name }} cannot be drained'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupdrainblocked'
+  - alert: HoldupDrainBlocked
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"DrainBlocked", secondary="false"}
+        or ALERTS{alertname="HoldupDrainBlocked", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"DrainBlocked"}
+        or ALERTS{alertname="HoldupDrainBlocked", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupDrainBlocked", severity="critical", alertstate="firing"}
+    for: 15m
+    labels:
+      severity: warning
+      node: '{{ $labels.name }}'
+    annotations:
+      summary: 'Node {{ $labels.name }} cannot be drained'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupdrainblocked'
+  - alert: HoldupNodeDown
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"NodeDown", severity="critical", secondary="false"}
+        or ALERTS{alertname="HoldupNodeDown", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodeDown", severity="critical"}
+        or ALERTS{alertname="HoldupNodeDown", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 1m
+    labels:
+      severity: critical
+      node: '{{ $labels.name }}'
+    annotations:
+      summary: 'Node {{ $labels.name }} is down'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupnodedown'
+  - alert: HoldupNodeDown
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"NodeDown", secondary="false"}
+        or ALERTS{alertname="HoldupNodeDown", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodeDown"}
+        or ALERTS{alertname="HoldupNodeDown", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupNodeDown", severity="critical", alertstate="firing"}
+    for: 5m
+    labels:
+      severity: warning
+      node: '{{ $labels.name }}'
+    annotations:
+      summary: 'Node {{ $labels.name }} is down'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupnodedown'
+  - alert: HoldupNodePressure
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"NodePressure", severity="critical", secondary="false"}
+        or ALERTS{alertname="HoldupNodePressure", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodePressure", severity="critical"}
+        or ALERTS{alertname="HoldupNodePressure", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 5m
+    labels:
+      severity: critical
+      node: '{{ $labels.name }}'
+    annotations:
+      summary: 'Node {{ $labels.name }} is under pressure'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupnodepressure'
+  - alert: HoldupNodePressure
+    expr: |-
+      max by (cluster, symptom, namespace, kind, name, team) (
+        holdup_finding_info{symptom=~"NodePressure", secondary="false"}
+        or ALERTS{alertname="HoldupNodePressure", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodePressure"}
+        or ALERTS{alertname="HoldupNodePressure", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupNodePressure", severity="critical", alertstate="firing"}
+    for: 10m
+    labels:
+      severity: warning
+      node: '{{ $labels.name }}'
+    annotations:
+      summary: 'Node {{ $labels.name }} is under pressure'
+      description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
+      cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
+      runbook_url: 'docs/alerts.md#holdupnodepressure'
+  - alert: HoldupEvictionOverdue
+    expr: |-
+      max by (cluster, node) (
+        holdup_node_overdue_evictions > 0
+        or ALERTS{alertname="HoldupEvictionOverdue", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Pods on {{ $labels.node }} were not evicted when they were due'
+      description: 'To see what they wait for, run: kubectl holdup timeline {{ $labels.node }}'
+      runbook_url: 'docs/alerts.md#holdupevictionoverdue'
+  - alert: HoldupRecoveryOverdue
+    expr: |-
+      max by (cluster, node) (
+        holdup_node_pods_awaiting_recovery > 0
+        or ALERTS{alertname="HoldupRecoveryOverdue", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+      )
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Pods lost with {{ $labels.node }} have no ready replacement'
+      description: 'To see what they wait for, run: kubectl holdup timeline {{ $labels.node }}'
+      runbook_url: 'docs/alerts.md#holduprecoveryoverdue'
+  - alert: HoldupStale
+    expr: |-
+      max by (cluster) (
+        holdup_stale == 1 and holdup_leader == 1
+        or holdup_stale == 1 unless on (cluster) holdup_leader == 1
+        or time() - holdup_last_diagnosis_timestamp_seconds > 300 and holdup_leader == 1
+      )
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Holdup cannot see the cluster''s changes'
+      description: 'Its findings may be out of date, and none will clear. holdup_watch_up and its log say what it cannot read.'
+      runbook_url: 'docs/alerts.md#holdupstale'
+  - alert: HoldupAbsent
+    expr: |-
+      absent(holdup_diagnoses > 0) unless on () ALERTS{alertname="HoldupStale"}
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'No replica of Holdup is reporting'
+      description: 'It is down, is not scraped, has no leader, or has no valid ClusterDiagnosis. No other alert of its will start or clear.'
+      runbook_url: 'docs/alerts.md#holdupabsent'
+  - alert: HoldupStatusNotWritten
+    expr: |-
+      sum by (cluster) (rate(holdup_writes_total{resource="status", result="error"}[5m])) > 0
+      unless sum by (cluster) (rate(holdup_writes_total{resource="status", result="ok"}[5m])) > 0
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Holdup cannot write its status'
+      description: 'kubectl get clusterdiagnoses shows old findings. Metrics and alerts are not affected.'
+      runbook_url: 'docs/alerts.md#holdupstatusnotwritten'
+  - alert: HoldupFindingsOverCap
+    expr: |-
+      max by (cluster) (holdup_finding_series_dropped) > 0
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Holdup has too many findings to alert on each'
+      description: '{{ $value }} findings have no series of their own. To see them all, run: kubectl holdup -A'
+      runbook_url: 'docs/alerts.md#holdupfindingsovercap'

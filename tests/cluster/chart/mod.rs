@@ -1,0 +1,4 @@
+//! The image, the Helm chart and the plain manifests.
+
+mod kubelet;
+mod release;

@@ -1,0 +1,182 @@
+//! Faults between the operator and the API server.
+
+use std::{
+    fs,
+    sync::{Arc, Mutex},
+    time::Instant,
+};
+
+use holdup_lab::{Fate, Request};
+use serde_json::{Value, json};
+
+use super::drill::{Drill, stuck};
+use crate::support::{Operator, until};
+
+const PODS: &str = "/api/v1/pods";
+
+/// Decides the fate of each request from now on, open watches included, and notes those that are picked out.
+fn inject(
+    drill: &Drill,
+    is_noted: fn(&Request) -> bool,
+    fate: impl Fn(&Request) -> Fate + Send + Sync + 'static,
+) -> impl Fn() -> Vec<(Instant, String)> {
+    let noted = Arc::new(Mutex::new(Vec::new()));
+    let notes = noted.clone();
+    drill.proxy.decide(move |request| {
+        notes.lock().unwrap().extend(is_noted(request).then(|| (Instant::now(), request.target.clone())));
+        fate(request)
+    });
+    drill.proxy.sever();
+    move || noted.lock().unwrap().clone()
+}
+
+fn is_for_pods(request: &Request) -> bool {
+    request.path() == PODS
+}
+
+fn refusing_reads(code: u16) -> impl Fn(&Request) -> Fate {
+    move |request| if request.method == "GET" { Fate::Refused(code) } else { Fate::Passed }
+}
+
+#[track_caller]
+fn assert_backs_off(attempts: impl Fn() -> Vec<(Instant, String)>) {
+    let attempts = until("five attempts", attempts, |attempts| attempts.len() >= 5);
+    let pause = attempts[4].0 - attempts[3].0;
+    assert!(pause.as_secs() >= 2, "the fourth pause was only {pause:?}");
+}
+
+#[test]
+fn server_errors_on_reads() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    let attempts = inject(&drill, is_for_pods, refusing_reads(503));
+    drill.change_the_cluster();
+    drill.assert_blind_in_status_too(&operator);
+    assert_backs_off(attempts);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn server_errors_on_writes() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    let fate = |request: &Request| if request.method == "GET" { Fate::Passed } else { Fate::Refused(500) };
+    let attempts = inject(&drill, |request| request.path().ends_with("/status"), fate);
+    drill.change_the_cluster();
+    assert_backs_off(attempts);
+    assert!(operator.metric("holdup_writes_total", &[("resource", "status"), ("result", "error")]) >= Some(4.0));
+    assert_eq!(operator.metric("holdup_finding_info", &[("name", "new")]), Some(1.0));
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn an_event_whose_answer_is_lost_is_still_resolved() {
+    let drill = Drill::new();
+    drill.proxy.decide(|request| if request.method == "POST" { Fate::AnswerLost } else { Fate::Passed });
+    drill.cluster.run("delete pod lasting");
+    let operator = Operator::spawn(&drill.cluster, &drill.kubeconfig, &[]);
+    drill.cluster.wait_for_events("Pod", "mended", &["Unschedulable"]);
+    drill.proxy.decide(|_| Fate::Passed);
+    drill.proxy.sever();
+    drill.change_the_cluster();
+    drill.cluster.put([stuck("default", "lasting")]);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn too_many_requests() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    let attempts = inject(&drill, is_for_pods, refusing_reads(429));
+    drill.change_the_cluster();
+    drill.assert_blind_in_status_too(&operator);
+    let attempts = attempts();
+    assert!(attempts.len() >= 4, "{attempts:?}");
+    assert!(attempts[..4].windows(2).all(|pair| (pair[1].0 - pair[0].0).as_secs() >= 1), "Retry-After was not heeded");
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn expired_watches() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    // The changes must come by a list, as they do when the watch cache has moved on.
+    let expiring = |lists: fn() -> Fate| {
+        move |request: &Request| match (is_for_pods(request), request.is_watch()) {
+            (false, _) => Fate::Passed,
+            (true, true) => Fate::RefusedInStream(410),
+            (true, false) => lists(),
+        }
+    };
+    let _ = inject(&drill, is_for_pods, expiring(|| Fate::Refused(410)));
+    drill.change_the_cluster();
+    drill.assert_blind_in_status_too(&operator);
+    drill.proxy.decide(expiring(|| Fate::Passed));
+    drill.cluster.wait_for_subjects("default", &["lasting", "new"]);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn expired_list_tokens() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    // No list of pods gets past its first page, which holds only the first pod.
+    let attempts = inject(&drill, is_for_pods, |request| match &request.target {
+        _ if !is_for_pods(request) => Fate::Passed,
+        target if target.contains("limit=") && !target.contains("continue=") => {
+            Fate::Rewritten(format!("{PODS}?limit=1"))
+        }
+        _ => Fate::Refused(410),
+    });
+    drill.change_the_cluster();
+    until("a token to expire", &attempts, |attempts| attempts.iter().any(|it| it.1.contains("continue=")));
+    drill.assert_blind_in_status_too(&operator);
+    until("a list that needs no token", &attempts, |attempts| attempts.iter().any(|it| it.1 == format!("{PODS}?")));
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn connections_that_hang() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    // As when a NAT forgets them: the open ones never work again. New ones work, but not yet for pods.
+    let reopened = Arc::new(Mutex::new(false));
+    let noted = reopened.clone();
+    drill.proxy.decide(move |request| {
+        *noted.lock().unwrap() |= request.path().ends_with("/deployments");
+        if is_for_pods(request) { Fate::Ignored } else { Fate::Passed }
+    });
+    drill.proxy.mute();
+    drill.change_the_cluster();
+    let changed = Instant::now();
+    drill.assert_blind_in_status_too(&operator);
+    until("the other watches to be opened again", || *reopened.lock().unwrap(), |it| *it);
+    assert!(changed.elapsed().as_secs() < 90, "they were left hanging for as long as they had to run");
+    assert!(!operator.process.log().split_once("Stale").unwrap().1.contains("Watching"), "it took itself for well");
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn a_rotated_token() {
+    let drill = Drill::new();
+    let (cluster, file) = (&drill.cluster, drill.cluster.dir().join("token"));
+    // A token is good for as long as the object that it is bound to exists.
+    let issue = |anchor: &str| {
+        cluster.run(&format!("create secret generic {anchor}"));
+        let token =
+            cluster.run(&format!("create token holdup --bound-object-kind=Secret --bound-object-name={anchor}"));
+        fs::write(&file, token.trim()).unwrap();
+    };
+    issue("first");
+    let mut config: Value = serde_json::from_slice(&fs::read(&drill.kubeconfig).unwrap()).unwrap();
+    config["users"][0]["user"] = json!({"tokenFile": file});
+    fs::write(&drill.kubeconfig, config.to_string()).unwrap();
+    let operator = drill.operator(&[]);
+
+    cluster.run("delete secret first");
+    drill.assert_blind(&operator);
+    assert!(operator.process.log().contains("the credentials were rejected"));
+    drill.change_the_cluster();
+    issue("second");
+    drill.assert_recovers(operator);
+}

@@ -1,0 +1,7 @@
+//! The operator, while the cluster or the way to it is failing.
+
+mod connection;
+mod drill;
+mod election;
+mod objects;
+mod servers;

@@ -1,0 +1,202 @@
+//! The Prometheus rules.
+
+use holdup_api::Symptom;
+
+/// What makes an alert about a finding the same alert. The cause is not part of it. `cluster` is for a Prometheus
+/// that sees several.
+const FINDING: &str = "cluster, symptom, namespace, kind, name, team";
+const WORKLOAD: &str = "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}";
+const NODE: &str = "Node {{ $labels.name }}";
+/// An owner reference can name anything, and this goes into a command.
+const AS_WORD: &str = r#"reReplaceAll "[^A-Za-z0-9.:_-]" "_""#;
+
+struct Rule {
+    name: &'static str,
+    severity: &'static str,
+    minutes: u32,
+    expression: String,
+    labels: Vec<(&'static str, String)>,
+    annotations: Vec<(&'static str, String)>,
+    /// For the manual.
+    meaning: String,
+}
+
+/// The alert for a symptom: its name, what it says of the subject, and the minutes before it warns and pages.
+fn alert_for(symptom: Symptom) -> (&'static str, &'static str, u32, Option<u32>) {
+    match symptom {
+        Symptom::Unschedulable | Symptom::Pinned => {
+            ("HoldupUnschedulable", "has pods with nowhere to run", 10, Some(5))
+        }
+        Symptom::CrashLoop => ("HoldupCrashLoop", "is in a crash loop", 10, Some(2)),
+        Symptom::BudgetBlocked => ("HoldupBudgetBlocked", "allows no eviction", 15, None),
+        Symptom::DrainBlocked => ("HoldupDrainBlocked", "cannot be drained", 15, Some(5)),
+        Symptom::NodeDown => ("HoldupNodeDown", "is down", 5, Some(1)),
+        Symptom::NodePressure => ("HoldupNodePressure", "is under pressure", 10, Some(5)),
+        _ => ("HoldupPodsFailing", "has failing pods: {{ $labels.symptom }}", 10, Some(5)),
+    }
+}
+
+fn firing(name: &str, severity: &str) -> String {
+    format!(r#"ALERTS{{alertname="{name}", severity="{severity}", alertstate="firing"}}"#)
+}
+
+/// While no replica reports, as in a failover or an outage of the API server, nothing is known to have cleared.
+fn held(name: &str, severity: &str) -> String {
+    format!("{} unless on (cluster) holdup_diagnoses > 0", firing(name, severity))
+}
+
+fn finding_rules(name: &'static str, symptoms: &[Symptom]) -> Vec<Rule> {
+    let (_, predicate, warns_after, pages_after) = alert_for(symptoms[0]);
+    let is_node = matches!(symptoms[0], Symptom::DrainBlocked | Symptom::NodeDown | Symptom::NodePressure);
+    let names: Vec<_> = symptoms.iter().map(|symptom| symptom.as_str()).collect();
+    let series = r#"printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name"#;
+    let cause = format!(
+        r#"{{{{ with {series} | query }}}}{{{{ . | first | label "cause" }}}}{{{{ else }}}}not known while Holdup is not reporting{{{{ end }}}}"#
+    );
+    let scope = if is_node { "" } else { " -n {{ $labels.namespace }}" };
+    let subject = format!("{{{{ $labels.kind | toLower | {AS_WORD} }}}}/{{{{ $labels.name | {AS_WORD} }}}}");
+    let rule = |severity, minutes, of_findings: &str, unless: String| {
+        let selector = format!(r#"symptom=~"{}"{of_findings}"#, names.join("|"));
+        let alternatives = [
+            format!(r#"holdup_finding_info{{{selector}, secondary="false"}}"#),
+            // An alert that has fired is not resolved by the later discovery of a deeper cause.
+            format!("{} and on ({FINDING}) holdup_finding_info{{{selector}}}", firing(name, severity)),
+            held(name, severity),
+        ];
+        Rule {
+            name,
+            severity,
+            minutes,
+            expression: format!("max by ({FINDING}) (\n  {}\n){unless}", alternatives.join("\n  or ")),
+            labels: is_node.then(|| ("node", "{{ $labels.name }}".to_owned())).into_iter().collect(),
+            annotations: vec![
+                ("summary", format!("{} {predicate}", if is_node { NODE } else { WORKLOAD })),
+                (
+                    "description",
+                    format!("Cause: {cause}. For the evidence and fixes, run: kubectl holdup{scope} {subject}"),
+                ),
+                ("cause", cause.clone()),
+            ],
+            meaning: format!("A finding of `{}`", names.join("`, `")),
+        }
+    };
+    let Some(pages_after) = pages_after else { return vec![rule("warning", warns_after, "", String::new())] };
+    // The warning counts critical findings too, so that one whose severity keeps changing still alerts.
+    let unless_paging = format!(" unless on ({FINDING}) {}", firing(name, "critical"));
+    vec![
+        rule("critical", pages_after, r#", severity="critical""#, String::new()),
+        rule("warning", warns_after, "", unless_paging),
+    ]
+}
+
+fn warning(name: &'static str, minutes: u32, expression: String, summary: &str, advice: &str) -> Rule {
+    let annotations = vec![("summary", summary.to_owned()), ("description", advice.to_owned())];
+    let meaning = summary.replace("{{ $labels.node }}", "a lost node");
+    Rule { name, severity: "warning", minutes, expression, labels: Vec::new(), annotations, meaning }
+}
+
+/// These only warn: the node's own alert has paged already.
+fn outage_rule(name: &'static str, minutes: u32, metric: &str, summary: &str) -> Rule {
+    let expression = format!("max by (cluster, node) (\n  {metric} > 0\n  or {}\n)", held(name, "warning"));
+    warning(
+        name,
+        minutes,
+        expression,
+        summary,
+        "To see what they wait for, run: kubectl holdup timeline {{ $labels.node }}",
+    )
+}
+
+fn own_rules() -> [Rule; 4] {
+    let stale = [
+        "holdup_stale == 1 and holdup_leader == 1",
+        "holdup_stale == 1 unless on (cluster) holdup_leader == 1",
+        "time() - holdup_last_diagnosis_timestamp_seconds > 300 and holdup_leader == 1",
+    ];
+    let writes = |result| {
+        format!(r#"sum by (cluster) (rate(holdup_writes_total{{resource="status", result="{result}"}}[5m])) > 0"#)
+    };
+    [
+        warning(
+            "HoldupStale",
+            5,
+            format!("max by (cluster) (\n  {}\n)", stale.join("\n  or ")),
+            "Holdup cannot see the cluster's changes",
+            "Its findings may be out of date, and none will clear. holdup_watch_up and its log say what it cannot read.",
+        ),
+        warning(
+            "HoldupAbsent",
+            5,
+            r#"absent(holdup_diagnoses > 0) unless on () ALERTS{alertname="HoldupStale"}"#.to_owned(),
+            "No replica of Holdup is reporting",
+            "It is down, is not scraped, has no leader, or has no valid ClusterDiagnosis. No other alert of its will start or clear.",
+        ),
+        warning(
+            "HoldupStatusNotWritten",
+            10,
+            format!("{}\nunless {}", writes("error"), writes("ok")),
+            "Holdup cannot write its status",
+            "kubectl get clusterdiagnoses shows old findings. Metrics and alerts are not affected.",
+        ),
+        warning(
+            "HoldupFindingsOverCap",
+            10,
+            "max by (cluster) (holdup_finding_series_dropped) > 0".to_owned(),
+            "Holdup has too many findings to alert on each",
+            "{{ $value }} findings have no series of their own. To see them all, run: kubectl holdup -A",
+        ),
+    ]
+}
+
+/// In the order of evaluation, which matters where one rule reads another's alerts.
+fn rules() -> Vec<Rule> {
+    let mut rules = Vec::<Rule>::new();
+    for (name, ..) in Symptom::ALL.iter().copied().map(alert_for) {
+        if rules.iter().all(|rule| rule.name != name) {
+            let symptoms: Vec<_> = Symptom::ALL.iter().copied().filter(|it| alert_for(*it).0 == name).collect();
+            rules.extend(finding_rules(name, &symptoms));
+        }
+    }
+    rules.extend([
+        outage_rule(
+            "HoldupEvictionOverdue",
+            2,
+            "holdup_node_overdue_evictions",
+            "Pods on {{ $labels.node }} were not evicted when they were due",
+        ),
+        outage_rule(
+            "HoldupRecoveryOverdue",
+            15,
+            "holdup_node_pods_awaiting_recovery",
+            "Pods lost with {{ $labels.node }} have no ready replacement",
+        ),
+    ]);
+    rules.extend(own_rules());
+    rules
+}
+
+pub fn yaml() -> String {
+    let pairs = |pairs: &[(&str, String)]| -> String {
+        pairs.iter().map(|(key, value)| format!("      {key}: '{}'\n", value.replace('\'', "''"))).collect()
+    };
+    let mut yaml = "groups:\n- name: holdup\n  rules:\n".to_owned();
+    for Rule { name, severity, minutes, expression, labels, mut annotations, .. } in rules() {
+        annotations.push(("runbook_url", format!("docs/alerts.md#{}", name.to_lowercase())));
+        yaml += &format!("  - alert: {name}\n    expr: |-\n      {}\n", expression.replace('\n', "\n      "));
+        yaml += &format!("    for: {minutes}m\n    labels:\n      severity: {severity}\n{}", pairs(&labels));
+        yaml += &format!("    annotations:\n{}", pairs(&annotations));
+    }
+    yaml
+}
+
+pub fn table() -> String {
+    let row = |rules: &[Rule]| {
+        let after = |severity| rules.iter().find(|it| it.severity == severity).map(|it| format!("{} min", it.minutes));
+        let [warns, pages] =
+            ["warning", "critical"].map(|severity| after(severity).unwrap_or_else(|| "Never".to_owned()));
+        let Rule { name, meaning, .. } = &rules[0];
+        format!("| [`{name}`](#{}) | {meaning} | {warns} | {pages} |\n", name.to_lowercase())
+    };
+    let rows: String = rules().chunk_by(|a, b| a.name == b.name).map(row).collect();
+    format!("| Alert | Fires for | `warning` after | `critical` after |\n|---|---|---|---|\n{rows}")
+}
