@@ -1,7 +1,7 @@
 //! A seeded cluster of 5,000 nodes and 150,000 pods, decoded from JSON as a real one would be.
 
 use fastrand::Rng;
-use holdup_model::{Kind, Model, Update, decode};
+use holdup_model::{Kind, Model, Time, Update, decode};
 use serde_json::{Value, json};
 
 pub const NODES: usize = 5000;
@@ -17,10 +17,20 @@ pub const STUCK: [&str; 4] = ["too-big", "full-pool", "label-typo", "spread-and-
 struct Builder {
     model: Model,
     rng: Rng,
+    /// When the first zone was lost, if it was.
+    lost: Option<Time>,
 }
 
 pub fn cluster() -> Model {
-    let mut builder = Builder { model: Model::default(), rng: Rng::with_seed(1) };
+    build(None)
+}
+
+pub fn with_lost_zone(at: Time) -> Model {
+    build(Some(at))
+}
+
+fn build(lost: Option<Time>) -> Model {
+    let mut builder = Builder { model: Model::default(), rng: Rng::with_seed(1), lost };
     for index in 0..NODES {
         builder.node(index);
     }
@@ -81,13 +91,17 @@ impl Builder {
         let mut labels = json!({HOST: name, ZONE: format!("zone-{}", index % 3),
             "pool": format!("pool-{}", index % 20), "disk": "ssd"});
         (0..10).for_each(|extra| labels[format!("example.test/label-{extra}")] = json!("value"));
-        let taints = if index % 20 == 19 {
+        let mut taints = if index % 20 == 19 {
             json!([{"key": "dedicated", "value": "batch", "effect": "NoSchedule"}])
         } else {
             json!([])
         };
-        let status = json!({"allocatable": {"cpu": "16", "memory": "64Gi", "pods": "110"},
+        let mut status = json!({"allocatable": {"cpu": "16", "memory": "64Gi", "pods": "110"},
             "conditions": [{"type": "Ready", "status": "True"}]});
+        if let Some(at) = self.lost.filter(|_| index.is_multiple_of(3)).map(|at| at.to_string()) {
+            taints = json!([{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule", "timeAdded": at}]);
+            status["conditions"] = json!([{"type": "Ready", "status": "Unknown", "lastTransitionTime": at}]);
+        }
         self.put(
             Kind::Node,
             json!({"metadata": meta("", &name, labels), "spec": {"taints": taints}, "status": status}),

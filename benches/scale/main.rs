@@ -1,6 +1,7 @@
 //! How long the engine takes on the largest cluster that Kubernetes supports. Loading it is not timed.
 
 mod cluster;
+mod outage;
 
 use std::sync::LazyLock;
 

@@ -33,7 +33,7 @@ impl Page {
         Self { text: String::new(), width: size.map(|(width, _)| usize::from(width.0).clamp(40, WIDEST)), code: None }
     }
 
-    /// A page on which an indented line is code, and a line with styles is a heading.
+    /// A page on which an indented line is code, and a line that opens with a style is a heading.
     pub fn markdown() -> Self {
         Self { text: String::new(), width: None, code: Some(Vec::new()) }
     }
@@ -74,7 +74,8 @@ impl Page {
         if let Some(code) = self.code.as_mut().filter(|_| line.starts_with(' ')) {
             return code.push(line.to_owned());
         }
-        if !self.add_block(|| format!("{}{}", if line.contains('\x1b') { "## " } else { "" }, markdown::text(line))) {
+        let marker = line.find('\x1b').map_or("", |place| if place == 0 { "## " } else { "- " });
+        if !self.add_block(|| format!("{marker}{}", markdown::text(line))) {
             self.text.push_str(line);
             self.text.push('\n');
         }
@@ -99,7 +100,15 @@ impl Page {
     /// Wraps `text` to the right of `lead`.
     pub fn hanging(&mut self, lead: &str, text: &str) {
         let bullet = if lead.starts_with(' ') { "- " } else { "" };
-        if self.add_block(|| format!("{bullet}{}", markdown::text(&format!("{lead}{text}")))) {
+        // A styled lead is a label, which loses its column here.
+        let label = || {
+            if lead.contains('\x1b') {
+                format!("{}: ", anstream::adapter::strip_str(lead).to_string().trim())
+            } else {
+                lead.to_owned()
+            }
+        };
+        if self.add_block(|| format!("{bullet}{}", markdown::text(&format!("{}{text}", label())))) {
             return;
         }
         let Some(width) = self.width else { return self.line(format!("{lead}{text}")) };

@@ -13,6 +13,7 @@ mod faults;
 mod findings;
 mod kubelet;
 mod manual;
+mod outages;
 mod privacy;
 mod quiet;
 mod scheduling;

@@ -9,6 +9,7 @@ mod failing;
 mod fit;
 mod manual;
 mod nodes;
+mod outages;
 mod patience;
 mod pending;
 mod pinned;

@@ -1,8 +1,8 @@
 //! The engine over time: patience, memory, and looking only at what changed.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use holdup_diagnosis::{Audience, Detail, History, Kubectl, Settings, View, Want, diagnose};
+use holdup_diagnosis::{Audience, Detail, History, Kubectl, Outage, OutageSettings, Settings, View, Want, diagnose};
 use holdup_model::{Coverage, Kind, LogSource, Model, Update, decode};
 use serde_json::{Value, json};
 
@@ -12,10 +12,12 @@ use crate::world::{PENDING, World, ago, asking, now};
 #[derive(Default)]
 pub struct Follower {
     model: Model,
-    history: History,
+    pub history: History,
     known: BTreeMap<(Kind, String), Value>,
     endings: Vec<String>,
     pub logs_wanted: Vec<LogSource>,
+    pub outages: OutageSettings,
+    pub recorded: Vec<Arc<Outage>>,
 }
 
 impl Follower {
@@ -54,8 +56,10 @@ impl Follower {
     pub fn look(&mut self, world: &World, seconds: i64, patience: i64) -> Vec<Value> {
         self.follow(world);
         let view = View { patience_seconds: patience, ..View::default() };
-        let settings = Settings { views: [(String::new(), view)].into(), fix_budget: 100, outages: Default::default() };
+        let settings =
+            Settings { views: [(String::new(), view)].into(), fix_budget: 100, outages: self.outages.clone() };
         let outcome = diagnose(&self.model, &mut self.history, &settings, now().plus(seconds));
+        self.recorded.clone_from(&outcome.outages);
         self.logs_wanted = outcome.wants.iter().filter_map(Want::log).cloned().collect();
         self.endings = outcome
             .resolutions

@@ -14,7 +14,7 @@ fn expected(name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(path(&format!("{name}.expected.json"))).unwrap()).unwrap()
 }
 
-fn output(name: &str, arguments: &[&str]) -> String {
+pub fn output(name: &str, arguments: &[&str]) -> String {
     let (file, now) = (path(&format!("{name}.json.gz")), expected(name)["now"].clone());
     holdup(&[&["--from", file.to_str().unwrap(), "--now", now.as_str().unwrap()], arguments].concat(), b"").stdout
 }

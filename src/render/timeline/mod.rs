@@ -29,6 +29,9 @@ pub fn timeline(format: Format, report: &Report, context: &Context) -> Result<()
 
 fn describe(page: &mut Page, story: &Story, is_document: bool) {
     page.title(&bold(&story.title));
+    if is_document {
+        page.paragraph(&format!("As of {}. Times are UTC.", story::full(story.now)));
+    }
     page.paragraph(&story.summary);
     if let Some(timeline) = story.timeline {
         page.heading("Where the time went");

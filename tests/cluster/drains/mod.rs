@@ -1,6 +1,6 @@
 //! Budgets and drains, judged by the real disruption controller, the Eviction API and `kubectl drain`.
 
 mod differential;
-mod objects;
+pub mod objects;
 mod operator;
 mod real_drain;

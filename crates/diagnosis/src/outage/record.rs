@@ -107,6 +107,8 @@ pub struct PodRecord {
     pub(super) wait_seconds: Option<i64>,
     /// When it came to the node.
     pub(super) placed: Option<Time>,
+    /// For one that went unseen and left no Event: a time at which it was still there.
+    pub(super) last_seen: Option<Time>,
     pub(super) due: Option<Time>,
     pub(super) evicted: Option<Time>,
     pub(super) deletion_requested: Option<Time>,
@@ -256,6 +258,11 @@ impl PodRecord {
     /// When it was evicted or deleted.
     pub(super) fn left(&self) -> Option<Time> {
         self.evicted.or(self.deletion_requested).or(self.gone)
+    }
+
+    /// No replacement of it is older than this.
+    pub(super) fn left_after(&self) -> Option<Time> {
+        self.left().or(self.last_seen)
     }
 
     pub(crate) fn has_left(&self) -> bool {

@@ -145,6 +145,7 @@ fn pod(stored: &api::PodTimeline) -> PodRecord {
         tolerations: stored.tolerations.iter().map(toleration).collect(),
         wait_seconds: stored.toleration_seconds.map(|seconds| seconds.max(0)),
         placed: time(&stored.placed_at),
+        last_seen: None,
         due: time(&stored.eviction_due_at),
         evicted: time(&stored.evicted_at),
         deletion_requested: time(&stored.deletion_requested_at),

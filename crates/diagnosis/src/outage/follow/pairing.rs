@@ -38,7 +38,7 @@ pub fn pair<'a>(look: &Look, open: &mut [Outage], closed: impl Iterator<Item = &
         let settled = closed.flat_map(|outage| &outage.pods);
         let settled = settled.filter_map(|record| Some((&record.replacement.as_ref()?.uid, &record.uid))).collect();
         for (owner, mut records) in by_owner {
-            records.sort_by(|a, b| (a.left().is_none(), a.left(), &a.key).cmp(&(b.left().is_none(), b.left(), &b.key)));
+            records.sort_by(|a, b| (a.left_after(), &a.key).cmp(&(b.left_after(), &b.key)));
             pair_within(look.model, &owner, &mut records, &settled);
             let mut unwanted = None;
             for record in records.iter_mut().filter(|record| !record.is_replaced()) {
@@ -69,11 +69,11 @@ fn pair_within(model: &Model, owner: &ObjectRef, records: &mut [&mut PodRecord],
     let mut by_old: BTreeMap<Str, Replacement> =
         records.iter().filter_map(|record| Some((record.uid.clone(), record.replacement.clone()?))).collect();
     let mut taken: BTreeSet<Str> = by_old.values().map(|replacement| replacement.uid.clone()).collect();
-    let earliest = records.iter().filter_map(|record| record.left()).min().map(|at| at.plus(-JITTER_SECONDS));
+    let earliest = records.iter().filter_map(|record| record.left_after()).min().map(|at| at.plus(-JITTER_SECONDS));
     let mut made: Vec<_> = model.pods.owned_by(owner).filter(|pod| pod.meta.created >= earliest).collect();
     made.sort_by_key(|pod| (pod.meta.created, &pod.meta.key));
     let births: Vec<_> = made.iter().filter_map(|pod| pod.meta.created).collect();
-    let mut departures: Vec<_> = records.iter().filter_map(|it| Some((it.left()?, it.uid.clone()))).collect();
+    let mut departures: Vec<_> = records.iter().filter_map(|it| Some((it.left_after()?, it.uid.clone()))).collect();
     departures.dedup();
     let departures: Vec<_> = departures.into_iter().map(|(at, _)| at).collect();
 
@@ -88,7 +88,7 @@ fn pair_within(model: &Model, owner: &ObjectRef, records: &mut [&mut PodRecord],
             };
             let namesake = model.pods.get(&record.key).filter(|pod| pod.meta.uid != record.uid);
             let may_be_made = record.succession != Succession::AfterDeletion || record.state == PodState::Gone;
-            record.replacement = by_old.get(&record.uid).cloned().or_else(|| match (namesake, record.left()) {
+            record.replacement = by_old.get(&record.uid).cloned().or_else(|| match (namesake, record.left_after()) {
                 (Some(pod), _) => Some(new_replacement(pod, Basis::Observed)),
                 (None, Some(left)) if may_be_made && !owner.is(Kind::StatefulSet) => {
                     // Both lists are in order, so a pod that is too old or taken is so for every later record too.
@@ -98,13 +98,14 @@ fn pair_within(model: &Model, owner: &ObjectRef, records: &mut [&mut PodRecord],
                         .take_while(|pod| !is_due(pod) || pod.meta.is_terminating() || !is_free(pod))
                         .count();
                     let pod = made.get(next)?;
-                    let is_prompt = pod.meta.created <= record.gone.max(Some(left)).map(|at| at.plus(PROMPT_SECONDS));
+                    let is_prompt =
+                        pod.meta.created <= record.gone.max(record.left()).map(|at| at.plus(PROMPT_SECONDS));
                     Some(new_replacement(pod, if is_prompt { Basis::Computed } else { Basis::Assumed }))
                 }
                 _ => None,
             });
         }
-        let (pod, left) = (current(model, record), record.left());
+        let (pod, left) = (current(model, record), record.left_after());
         let Some(replacement) = &mut record.replacement else { continue };
         if let Some(pod) = pod.filter(|_| replacement.ready.is_none()) {
             progress(replacement, pod);

@@ -232,4 +232,7 @@ fn note_gone(look: &Look, outage: &Outage, record: &mut PodRecord) {
         PodState::Gone => {}
         _ => (record.state, record.gone) = (PodState::Gone, look.just_now(outage)),
     }
+    if record.state == PodState::Gone && record.left().is_none() {
+        record.last_seen = outage.detected;
+    }
 }

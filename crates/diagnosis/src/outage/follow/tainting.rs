@@ -92,10 +92,17 @@ pub fn explain(look: &Look, outage: &mut Outage) {
         return;
     }
     let is_late = outage.tainted.is_some_and(|at| at.since(outage.began) > PROMPT_SECONDS);
+    let (zones, key) = (look.zones(), zone_of(node));
+    if outage.is_tainted && zones.are_all_down() {
+        let detail = text!(
+            "No node is Ready. The controller then takes its NoExecute taints off, but it can miss a node that it has \
+            only just tainted. While this one has the taint, its pods are evicted on time."
+        );
+        return outage.set_delay(DelayReason::AllNodesDown, Basis::Computed, detail);
+    }
     if outage.is_tainted && !(is_late && outage.delays.is_empty()) {
         return;
     }
-    let (zones, key) = (look.zones(), zone_of(node));
     let Some(zone) = zones.0.get(&key) else { return };
     let place = key[1].map_or(text!("the cluster"), |name| of_nodes(text!("zone {}", name), "its zone"));
     match outage.tainted.filter(|_| outage.is_tainted) {

@@ -110,29 +110,29 @@ impl Outage {
         let later =
             pod.outlived_seconds().filter(|it| *it > 0).map(|it| text!(", {} after the eviction", duration(it)));
         let both = pod.overlap_seconds().map(|seconds| match seconds {
-            0 => text!(" Its replacement started after that."),
+            0 => text!(" The new ones started after that."),
             _ => {
                 let more = pod.stopped.is_none().then_some(", and for as long as they took to stop");
                 text!(" Old and new may both have run for {}{}.", duration(seconds), more)
             }
         });
         let has_started = pod.replacement.as_ref().and_then(|it| it.started.or(it.ready));
-        let beside = has_started.map(|at| text!(", beside its replacement from {}", at));
+        let beside = has_started.map(|at| text!(", beside the new ones since {}", at));
         Some(match (pod.stopped, pod.stopping, self.rebooted) {
             _ if !pod.has_left() => return None,
-            (Some(at), ..) => text!("Its containers ended at {}{}.{}", at, later, both),
-            (_, Some(at), _) => text!("Its kubelet began stopping its containers at {}{}.{}", at, later, both),
+            (Some(at), ..) => text!("The old containers ended at {}{}.{}", at, later, both),
+            (_, Some(at), _) => text!("The kubelet began stopping the old containers at {}{}.{}", at, later, both),
             (_, _, Some(at)) => {
-                text!("The machine had rebooted by {}; its containers may have run until then{}.", at, beside)
+                text!("The machine had rebooted by {}; the old containers may have run until then{}.", at, beside)
             }
             _ if self.state == OutageState::Returned => {
                 text!(
-                    "Nothing shows when its containers stopped: they may have run until the return or later{}.",
+                    "Nothing shows when the old containers stopped: they may have run until the return or later{}.",
                     beside
                 )
             }
             _ if self.is_down() && !self.is_silent() => return None,
-            _ => text!("Its containers may still be running{}.", beside),
+            _ => text!("The old containers may still be running{}.", beside),
         })
     }
 }
@@ -148,7 +148,7 @@ fn replaced_by(pod: &PodRecord, new: &Replacement) -> Text {
             " Its {} lost or made several pods at once, so the pairs are interchangeable.",
             pod.controller()
         )),
-        Basis::Assumed => Some(text!(" That pod came late, and may have been made for another reason.")),
+        Basis::Assumed => Some(text!(" That pod may also have been made for another reason.")),
         _ => None,
     };
     text!("Its replacement {} {}.{}", new.name, progress, doubt)

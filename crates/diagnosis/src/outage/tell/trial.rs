@@ -51,11 +51,16 @@ fn try_pod(outage: &Outage, pod: &PodRecord, seconds: i64) -> api::TriedPod {
         (Some(at), None) => text!("It would have been evicted at {}.", at),
         (Some(at), Some(_)) if !is_in_time(&at) => text!("It would not have been evicted: the node returned first."),
         (Some(at), Some(actual)) => match obstacle(outage, pod) {
-            Some(why) => text!("Evicted at {}, to no gain: {}.", at, why),
+            Some(why) => text!("It would go at {}, to no gain: {}.", at, why),
             None => {
                 (tried.saved_seconds, tried.added_seconds) = (actual.since(at), at.since(actual));
                 let shift = if at <= actual { "sooner" } else { "later" };
-                text!("Evicted at {}, and replaced {} {}.", at, duration(actual.since(at).max(at.since(actual))), shift)
+                text!(
+                    "It would go at {}, and be replaced {} {}.",
+                    at,
+                    duration(actual.since(at).max(at.since(actual))),
+                    shift
+                )
             }
         },
     };

@@ -1,0 +1,237 @@
+//! The forecast, and why a recovery is late.
+
+use serde_json::{Value, json};
+
+use super::{lengths, pod, reasons, serving, tolerating};
+use crate::world::{PENDING, World, ago, asking, labels, merged};
+
+/// The node `a` and `down - 1` others are lost in zone z1, which has `size` nodes.
+fn zone(size: usize, down: usize) -> World {
+    let mut world = serving(&[]);
+    for index in 0..size {
+        let name = if index == 0 { "a".to_owned() } else { format!("a{index}") };
+        world.node(&name, labels(json!({"topology.kubernetes.io/zone": "z1", "os": "linux"})));
+        (index < down).then(|| world.lose_untainted(&name, 5));
+    }
+    world
+}
+
+fn add_other_zone(world: &mut World) {
+    world.node("b", labels(json!({"topology.kubernetes.io/zone": "z2", "os": "linux"})));
+}
+
+#[test]
+fn a_node_that_never_gets_its_taint_is_held_by_the_state_of_its_zone() {
+    let cases: [(usize, usize, &[&str], Option<i64>); 7] = [
+        (5, 1, &[], Some(10)),
+        (3, 2, &["RateLimit"], Some(20)),
+        (6, 3, &["RateLimit"], Some(30)),
+        (5, 3, &["PartialDisruption"], None),
+        (50, 30, &["PartialDisruption"], None),
+        (51, 30, &["PartialDisruption"], Some(3000)),
+        (3, 3, &["RateLimit", "FullDisruption"], Some(30)),
+    ];
+    for (size, down, expected, wait) in cases {
+        let mut world = zone(size, down);
+        add_other_zone(&mut world);
+        let timeline = world.timeline("a");
+        assert_eq!(
+            (reasons(&timeline), &timeline["taintExpectedBy"]),
+            (expected.to_vec(), &json!(wait.map(|it| ago(5 - it)))),
+            "{down} of {size}"
+        );
+        assert!(pod(&timeline, "web")["evictionDueAt"].is_null());
+    }
+}
+
+#[test]
+fn all_nodes_are_down_only_if_the_control_plane_is_too_or_is_not_counted() {
+    let mut world = zone(2, 2);
+    assert_eq!(reasons(&world.timeline("a")), ["AllNodesDown"]);
+    let mut missed = world.clone();
+    missed.lose("a", 5);
+    missed.finding("NodeDown").says("No node is Ready").says(&format!("due for eviction at {}", ago(-295)));
+    world.node("master", labels(json!({"node-role.kubernetes.io/control-plane": ""})));
+    assert_eq!(reasons(&world.timeline("a")), ["RateLimit", "FullDisruption"]);
+    world.edit("Node", "master", labels(json!({"node.kubernetes.io/exclude-disruption": ""})));
+    assert_eq!(reasons(&world.timeline("a")), ["AllNodesDown"]);
+}
+
+#[test]
+fn the_controllers_flags_are_settings_with_the_defaults_of_the_version() {
+    let world = zone(5, 3);
+    let report = world.report("timeline a --unhealthy-zone-threshold 0.7 --node-eviction-rate 0.05");
+    assert_eq!(report["findings"][0]["timeline"]["taintExpectedBy"], ago(-55));
+    for (version, grace) in [("v1.31.4", "40s"), ("v1.32.0", "50s")] {
+        let mut world = zone(5, 1);
+        world.edit("Node", "a", json!({"status": {"nodeInfo": {"kubeletVersion": version}}}));
+        world.finding("NodeDown").says(&format!("after {grace} of silence"));
+    }
+    assert!(world.run("node/a --node-monitor-grace-period 20s").stdout.contains("after 20s of silence"));
+    assert_eq!(world.run("timeline a --node-eviction-rate NaN").code, 2);
+}
+
+#[test]
+fn nodes_that_are_lost_together_are_one_event() {
+    let mut world = zone(4, 4);
+    add_other_zone(&mut world);
+    world.node("old", labels(json!({"os": "linux"})));
+    world.lose("old", 2000);
+    let findings = world.findings();
+    let roots: Vec<_> = findings.iter().filter(|it| it.0["causedBy"] == json!([])).collect();
+    assert_eq!(roots.iter().map(|it| &it.0["subject"]["name"]).collect::<Vec<_>>(), ["a", "old"]);
+    roots[0].says("one of 4 nodes lost together, all with topology.kubernetes.io/zone=z1").never_says("linux");
+    roots[1].never_says("together");
+    assert_eq!(world.run("").stdout.matches("lost together").count(), 1, "{}", world.run("").stdout);
+}
+
+#[test]
+fn a_late_taint_counts_from_itself_and_is_explained_only_on_evidence() {
+    let mut world = serving(&["a", "b", "c"]);
+    world.lose("a", 400);
+    world.retaint("a", 100);
+    let timeline = world.timeline("a");
+    assert_eq!((reasons(&timeline), &pod(&timeline, "web")["evictionDueAt"]), (vec!["Unknown"], &json!(ago(-200))));
+    world.node_event("a", "RegisteredNode", 101, 101, 1);
+    assert_eq!(reasons(&world.timeline("a")), ["TimersRestarted"]);
+
+    let mut world = serving(&["a", "b", "c"]);
+    ["a", "b"].iter().for_each(|node| world.lose(node, 100));
+    world.retaint("a", 90);
+    assert_eq!(reasons(&world.timeline("a")), ["RateLimit"]);
+}
+
+#[test]
+fn an_eviction_that_does_not_come_is_overdue() {
+    let mut world = serving(&["a", "b"]);
+    world.lose("a", 360);
+    let timeline = world.timeline("a");
+    assert_eq!(
+        (reasons(&timeline), lengths(&timeline).as_str()),
+        (vec!["Overdue"], "detection ?, tainting 0, toleration 300, eviction 60")
+    );
+}
+
+#[test]
+fn a_deployment_that_tolerates_everything_is_not_healthy_on_a_dead_node() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.deployment("web", merged(asking("0"), json!({"tolerations": [{"operator": "Exists"}]})), &["a"]);
+    world.pod("etcd-a", "a", json!({"metadata": {"annotations": {"kubernetes.io/config.mirror": "hash"}}}));
+    world.lose("a", 7200);
+    let finding = world.finding("NodeDown");
+    finding
+        .is("critical")
+        .says("Never evicted, so never replaced")
+        .says("it is a static pod")
+        .never_says("evictionDueAt");
+}
+
+#[test]
+fn a_stateful_pod_on_a_dead_node_needs_fencing_and_never_force() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.workload("StatefulSet", "db", tolerating(300, "0"), &["a"]);
+    world.lose("a", 3000);
+    world.evict("db-0", 2700);
+    let finding = world.finding("NodeDown");
+    finding
+        .is("critical")
+        .says("may still be running")
+        .never_says("inalizer")
+        .never_says("force")
+        .never_offers("delete");
+    assert_eq!(
+        (reasons(&finding.0["timeline"]), &finding.0["timeline"]["longestStage"]),
+        (vec!["WaitingForOldPod"], &json!("deletion"))
+    );
+    finding.offers(&["first confirm that the machine is off", "out-of-service=nodeshutdown:NoExecute"], false);
+    assert_eq!(finding.0["fixes"][2]["command"], "kubectl taint node a node.kubernetes.io/out-of-service-");
+}
+
+#[test]
+fn a_job_waits_for_its_old_pod_only_if_its_policy_says_so() {
+    for (policy, succession) in [
+        (json!({}), "atOnce"),
+        (json!({"podReplacementPolicy": "Failed"}), "afterDeletion"),
+        (json!({"podFailurePolicy": {"rules": []}}), "afterDeletion"),
+        (json!({"backoffLimit": 0}), "never"),
+    ] {
+        let mut world = World::with_nodes(&["a", "b"]);
+        world.workload("Job", "import", tolerating(300, "0"), &["a"]);
+        world.edit("Job", "import", json!({"spec": policy}));
+        world.lose("a", 100);
+        assert_eq!(pod(&world.timeline("a"), "import")["succession"], succession);
+    }
+}
+
+#[test]
+fn a_replacement_that_waits_on_multi_attach_waits_for_the_old_attachment() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    let volumes = json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]});
+    world.deployment("web", merged(tolerating(300, "0"), volumes), &["a"]);
+    world.add("PersistentVolumeClaim", "data", json!({"spec": {"accessModes": ["ReadWriteOnce"], "volumeName": "pv"}}));
+    world.add(
+        "VolumeAttachment",
+        "csi-1",
+        json!({"spec": {"nodeName": "a", "source": {"persistentVolumeName": "pv"}}}),
+    );
+    world.lose("a", 400);
+    world.evict("web-0", 100);
+    world.replace("web-0", "web-new", "b", 100, None);
+    let finding = world.finding("NodeDown");
+    finding.says("still attached to this node").says("may still be running").never_says("ReadWriteMany");
+    finding.offers(&["machine is off", "out-of-service"], false);
+    assert_eq!(reasons(&finding.0["timeline"]), ["VolumeAttached", "ReplacementNotReady"]);
+    world.remove("VolumeAttachment", "csi-1");
+    assert_eq!(reasons(&world.timeline("a")), ["ReplacementNotReady"]);
+}
+
+#[test]
+fn replacements_of_all_lost_nodes_compete_for_the_same_room() {
+    let mut world = World::with_nodes(&["a", "b", "c"]);
+    world.deployment("first", tolerating(200, "1500m"), &["a"]);
+    world.deployment("second", tolerating(300, "1500m"), &["b"]);
+    ["a", "b"].iter().for_each(|node| world.lose(node, 100));
+    let fits = |node, name| pod(&world.timeline(node), name)["forecast"]["fits"].as_bool();
+    assert_eq!((fits("a", "first"), fits("b", "second")), (Some(true), Some(false)));
+}
+
+#[test]
+fn the_old_pod_goes_on_repelling_its_replacement() {
+    let mut world = World::with_nodes(&[]);
+    ["a", "b"].iter().for_each(|node| world.node(node, labels(json!({"zone": "z1"}))));
+    let term = json!({"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "web"}}});
+    let apart = json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
+    world.deployment("web", merged(tolerating(300, "0"), apart), &["a"]);
+    world.lose("a", 100);
+    assert_eq!(pod(&world.timeline("a"), "web")["forecast"]["fits"], false);
+}
+
+#[test]
+fn a_pending_replacement_points_to_the_outage_even_when_the_lost_node_is_not_the_nearest() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.deployment("web", tolerating(300, "1500m"), &["a", "b"]);
+    world.lose("a", 400);
+    world.evict("web-0", 100);
+    world.replace("web-0", "web-new", PENDING, 100, None);
+    assert_eq!(world.finding("Unschedulable").0["causedBy"], json!([world.finding("NodeDown").0["id"]]));
+}
+
+#[test]
+fn pods_that_go_together_are_interchangeable_and_no_replacement_serves_twice() {
+    let mut world = World::with_nodes(&["a", "b", "c"]);
+    world.deployment("web", tolerating(300, "0"), &["a", "a", "b", "c"]);
+    world.lose("a", 400);
+    world.lose("b", 350);
+    [("web-0", 100), ("web-1", 100), ("web-2", 50)].iter().for_each(|(name, at)| world.evict(name, *at));
+    [("web-x", 100), ("web-y", 99), ("web-z", 50)]
+        .iter()
+        .for_each(|(name, at)| world.replace("web-3", name, "c", *at, Some(at - 2)));
+    let pair = |node, name| {
+        let new = pod(&world.timeline(node), name)["replacement"].clone();
+        json!([new["name"], new["pairing"], new["interchangeable"]])
+    };
+    assert_eq!(pair("a", "web-0"), json!(["web-x", "assumed", true]));
+    assert_eq!(pair("a", "web-1"), json!(["web-y", "assumed", true]));
+    assert_eq!(pair("b", "web-2"), json!(["web-z", "computed", Value::Null]));
+    world.finding("NodeDown").is("warning");
+}

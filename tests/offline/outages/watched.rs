@@ -1,0 +1,165 @@
+//! What the operator's engine makes of an outage that it sees step by step, and of its own record.
+
+use holdup_api::NodeIncident;
+use holdup_diagnosis::Outage;
+use holdup_model::{Coverage, Kind, Update};
+use serde_json::{Value, json};
+
+use super::{pod, reasons, serving, tolerating};
+use crate::{
+    patience::Follower,
+    world::{World, ago, holdup},
+};
+
+fn watcher() -> Follower {
+    let mut follower = Follower::default();
+    follower.outages.is_watching = true;
+    follower
+}
+
+impl Follower {
+    /// The latest outage's record, after a look this many seconds after the world's present.
+    fn record(&mut self, world: &World, seconds: i64) -> Value {
+        self.look(world, seconds, 0);
+        json!(self.recorded.last().unwrap().incident())
+    }
+
+    fn timeline(&mut self, world: &World, seconds: i64) -> Value {
+        self.record(world, seconds)["status"]["timeline"].take()
+    }
+}
+
+fn restarted(mut record: Value, watched_until: i64) -> Follower {
+    record["status"]["watchedUntil"] = ago(-watched_until).into();
+    let incident: NodeIncident = serde_json::from_value(record).unwrap();
+    let mut follower = watcher();
+    follower.history.restore_outages(Outage::from_incident(&incident).into_iter().collect());
+    follower
+}
+
+/// The node `a` is lost at the world's present.
+fn lost() -> (World, Follower) {
+    let (mut world, mut follower) = (serving(&["a", "b"]), watcher());
+    follower.look(&world, -10, 0);
+    world.lose("a", 0);
+    world.lease("a", 52);
+    follower.look(&world, 0, 0);
+    world.remove("Lease", "a");
+    (world, follower)
+}
+
+#[test]
+fn a_record_changes_only_when_something_happens() {
+    let (world, mut follower) = lost();
+    let (status, record) = (follower.look(&world, 1, 0), follower.record(&world, 1));
+    assert_eq!((follower.look(&world, 100, 0), follower.record(&world, 200)), (status, record.clone()));
+    assert_eq!(
+        (&record["status"]["timeline"]["lastHeartbeatAt"], &record["status"]["timeline"]["unwatched"]),
+        (&json!(ago(52)), &Value::Null)
+    );
+}
+
+#[test]
+fn a_taint_that_is_put_back_starts_every_wait_again() {
+    let (mut world, mut follower) = lost();
+    world.retaint("a", -100);
+    let timeline = follower.timeline(&world, 100);
+    assert_eq!((reasons(&timeline), &timeline["taintedAt"]), (vec!["TimersRestarted"], &json!(ago(0))));
+    assert_eq!(pod(&timeline, "web")["evictionDueAt"], ago(-400));
+}
+
+#[test]
+fn a_restart_keeps_the_evidence_and_claims_no_time_that_it_did_not_see() {
+    let (mut world, mut follower) = lost();
+    let before = follower.record(&world, 10);
+    world.replace("web-0", "web-new", "b", -300, Some(-305));
+    world.remove("Pod", "web-0");
+    world.regain("a", -500);
+    let after = restarted(before.clone(), 10).record(&world, 5000);
+    let timeline = &after["status"]["timeline"];
+    assert_eq!(
+        (&after["metadata"], &timeline["unwatched"]),
+        (&before["metadata"], &json!([{"from": ago(-10), "to": ago(-5000)}]))
+    );
+    assert_eq!((&timeline["lastHeartbeatAt"], &timeline["returnedAt"]), (&json!(ago(52)), &json!(ago(-500))));
+    let web = pod(timeline, "web-0");
+    assert_eq!((&web["basis"]["evictedAt"], &web["basis"]["deletedAt"]), (&json!("unknown"), &json!("unknown")));
+    assert_eq!(
+        (&web["tolerations"][0]["tolerationSeconds"], &web["replacement"]["name"]),
+        (&json!(300), &json!("web-new"))
+    );
+}
+
+#[test]
+fn a_time_with_a_failing_watch_is_unwatched() {
+    let (world, mut follower) = lost();
+    follower.apply(Update::Coverage(Kind::Node, Coverage::Stale(String::new())));
+    follower.look(&world, 20, 0);
+    follower.apply(Update::Coverage(Kind::Node, Coverage::Complete));
+    assert_eq!(follower.timeline(&world, 70)["unwatched"], json!([{"from": ago(0), "to": ago(-70)}]));
+}
+
+#[test]
+fn a_final_record_reads_back_as_it_was_written_and_is_drawn_with_nothing_else() {
+    let (mut world, mut follower) = lost();
+    [100, 200].iter().for_each(|seconds| drop(follower.look(&world, *seconds, 0)));
+    world.evict("web-0", -300);
+    world.replace("web-0", "web-new", "b", -300, Some(-305));
+    follower.look(&world, 310, 0);
+    world.regain("a", -400);
+    world.remove("Pod", "web-0");
+    assert_eq!(follower.look(&world, 400, 0)[0]["severity"], "info");
+    assert_eq!(follower.look(&world, 410, 0).len(), 0);
+    let mut record = follower.record(&world, 530);
+    assert_eq!((&record["status"]["closed"], &record["status"]["longest"]), (&json!(true), &json!("toleration 5m")));
+    let mut again = restarted(record.clone(), 530).record(&world, 600);
+    assert_eq!(again["status"].take(), record["status"]);
+
+    record["status"]["watchedUntil"] = ago(-530).into();
+    let broken = json!({"apiVersion": "holdup.dev/v1alpha1", "kind": "NodeIncident", "spec": {"nodeName": 7}});
+    let run = holdup(&["timeline", "a", "--from", "-", "-o", "json"], format!("{broken}{record}").as_bytes());
+    let report: Value = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(
+        super::lengths(&report["findings"][0]["timeline"]),
+        "detection 52, tainting 0, toleration 300, eviction 0, creation 0, scheduling 0, readiness 5"
+    );
+    assert_eq!((&report["gaps"][0]["missing"], &report["observedAt"]), (&json!("NodeIncident"), &json!(ago(-530))));
+}
+
+#[test]
+fn a_return_between_two_looks_makes_two_outages() {
+    let (mut world, mut follower) = lost();
+    world.lose("a", -100);
+    let timeline = follower.timeline(&world, 100);
+    assert_eq!((follower.recorded.len(), &timeline["earlierOutages"]), (2, &json!([{"from": ago(0)}])));
+    assert_eq!(
+        (&pod(&timeline, "web")["evictionDueAt"], &timeline["lastHeartbeatAt"]),
+        (&json!(ago(-400)), &Value::Null)
+    );
+}
+
+#[test]
+fn a_node_that_joins_or_is_emptied_and_removed_leaves_no_record() {
+    let (mut world, mut follower) = (World::with_nodes(&["a", "b"]), watcher());
+    follower.look(&world, -1, 0);
+    world.lose("a", 0);
+    world.edit("Node", "a", crate::world::taint("ToBeDeletedByClusterAutoscaler", "NoSchedule"));
+    let joining = json!({"metadata": {"creationTimestamp": ago(0)}, "status": {"conditions": [super::condition("Ready", "False", 0)]}});
+    world.node("c", joining);
+    follower.look(&world, 0, 0);
+    world.remove("Node", "a");
+    world.regain("c", -40);
+    assert_eq!(follower.look(&world, 40, 0).len(), 0);
+    assert_eq!(follower.recorded.iter().map(|outage| outage.is_worth_recording()).collect::<Vec<_>>(), [false, false]);
+}
+
+#[test]
+fn a_record_is_bounded_however_full_its_node_was() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.deployment(&"<long>".repeat(30), tolerating(300, "0"), &["a"; 600]);
+    world.lose("a", 0);
+    let record = watcher().record(&world, 0);
+    let timeline = &record["status"]["timeline"];
+    assert!(holdup_diagnosis::stored_size(&record) < 256 << 10);
+    assert_eq!(timeline["pods"].as_array().unwrap().len() as u64 + timeline["omittedPods"].as_u64().unwrap(), 600);
+}
