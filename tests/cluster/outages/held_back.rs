@@ -8,6 +8,7 @@ use crate::support::{
     Cluster, Operator,
     cli::holdup,
     manifest::{deployment, diagnosis},
+    until,
 };
 
 const RACK: [&str; 3] = ["a1", "a2", "a3"];
@@ -67,17 +68,22 @@ fn zone_states_and_a_controller_restart_move_the_eviction() {
     let report = holdup(&cluster, "-A -o json").report();
     let roots = report.findings().iter().filter(|it| it["symptom"] == "NodeDown" && it["causedBy"] == json!([]));
     assert_eq!(roots.count(), 1, "{report:?}");
-    operator.settle();
-    assert!(controllers.log().contains("PartialDisruption") && !is_tainted(&cluster, "a1") && is_untimed(&partial));
+    until("the controller to go on", || controllers.log(), |log| log.contains("Exiting master disruption mode"));
+    // At the usual rate, three heartbeats of b1 would be time enough for a taint.
+    let lease = || cluster.api().get("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/b1").unwrap();
+    let beat = || second(&lease()["spec"]["renewTime"]);
+    let start = beat();
+    until("some rounds of the controller", beat, |at| *at >= start + 6);
+    assert!(is_untimed(&partial) && !is_tainted(&cluster, "a1") && !is_tainted(&cluster, "a2"), "{partial:#}");
 
     // Three of six is below the threshold, so the nodes are tainted again.
     cluster.add_nodes(["b2", "b3"].map(SimulatedNode::new)).unwrap();
     let first = recorded(&cluster, "a1", "the countdown", |it| pod(it, "web")["state"] == "due");
 
     drop(controllers);
+    cluster.run("delete node a2");
     recorded(&cluster, "a1", "an overdue eviction", |it| is_delayed_by(it, "Overdue"));
     assert_eq!(operator.metric("holdup_node_overdue_evictions", &[("node", "a1")]), Some(1.0));
-    cluster.run("delete node a2");
     let _controllers = start_node_controllers(&cluster);
     let deleted = recorded(&cluster, "a2", "the deletion", |it| it["state"] == "Deleted");
     assert!(second(&deleted["deletedAt"]) > second(&deleted["detectedAt"]), "{deleted:#}");
