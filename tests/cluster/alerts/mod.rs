@@ -115,3 +115,26 @@ fn a_real_prometheus_fires_one_alert_for_each_root_cause_and_answers_the_dashboa
     cluster.run("-n shop delete pdb db");
     wait_for_alerts(&standing[1..]);
 }
+
+#[test]
+fn one_budget_that_holds_several_drains_pages_once() {
+    let cluster = Cluster::with_nodes(&["w0", "w1"]);
+    let apart = json!({"ports": [{"containerPort": 80, "hostPort": 80}]});
+    cluster.put([diagnosis("default", json!({})), deployment("default", "db").replicas(2).container(apart)]);
+    cluster.wait_for_rollout("default", "db");
+    cluster.put([budget("default", "db", "db", 2)]);
+    let operator = Operator::start(&cluster, &[]);
+    // For the budget and then the drains: how many raise an alert, and how many are spoken for.
+    let wait_for_series = |severity, wanted: [[f64; 2]; 2]| {
+        let count = |symptom, severity, secondary| {
+            let labels = [("symptom", symptom), ("severity", severity), ("secondary", secondary)];
+            operator.metric("holdup_finding_info", &labels).unwrap_or(0.0)
+        };
+        let of = |(symptom, severity)| ["false", "true"].map(|secondary| count(symptom, severity, secondary));
+        until("the series", || [("BudgetBlocked", "warning"), ("DrainBlocked", severity)].map(of), |it| *it == wanted);
+    };
+    cluster.run("cordon w0 w1");
+    wait_for_series("warning", [[1.0, 0.0], [0.0, 2.0]]);
+    cluster.run("taint node w0 w1 ToBeDeletedByClusterAutoscaler=1:NoSchedule");
+    wait_for_series("critical", [[1.0, 0.0], [1.0, 1.0]]);
+}

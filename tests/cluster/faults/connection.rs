@@ -7,10 +7,11 @@ use std::{
 };
 
 use holdup_lab::{Fate, Request};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::drill::{Drill, stuck};
-use crate::support::{Operator, until};
+use crate::support::{Operator, manifest::diagnosis, until};
 
 const PODS: &str = "/api/v1/pods";
 
@@ -54,6 +55,30 @@ fn server_errors_on_reads() {
     drill.assert_blind_in_status_too(&operator);
     assert_backs_off(attempts);
     drill.assert_recovers(operator);
+}
+
+#[test]
+fn a_trouble_that_passes_unseen_is_never_reported() {
+    let drill = Drill::new();
+    let cluster = &drill.cluster;
+    let operator = drill.operator(&[]);
+    cluster.put([
+        diagnosis("default", json!({"patienceSeconds": 10, "excludeSymptoms": ["Displaced"]})),
+        stuck("default", "brief"),
+    ]);
+    let due = Timestamp::now().as_second() + 10;
+    until("it to be seen", || operator.metric("holdup_objects", &[("kind", "Pod")]), |pods| *pods == Some(3.0));
+    let _ = inject(&drill, is_for_pods, |request| if is_for_pods(request) { Fate::Refused(503) } else { Fate::Passed });
+    cluster.run("delete pod brief");
+    let last_run = || {
+        operator.settle();
+        operator.metric("holdup_last_diagnosis_timestamp_seconds", &[])
+    };
+    until("its patience to run out", last_run, |at| *at > Some(due as f64));
+    drill.assert_blind_in_status_too(&operator);
+    drill.proxy.decide(|_| Fate::Passed);
+    drill.wait_for_ready("Watching", &["lasting", "mended"]);
+    assert!(!operator.process.log().contains("brief") && cluster.events_about("Pod", "brief").is_empty());
 }
 
 #[test]

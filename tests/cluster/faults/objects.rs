@@ -28,6 +28,23 @@ fn rbac_taken_away_and_given_back() {
     drill.assert_recovers(operator);
 }
 
+#[test]
+fn a_start_without_the_rights_to_events() {
+    let drill = Drill::new();
+    drill.operator(&[]).stop();
+    drill.change_the_cluster();
+    drill
+        .proxy
+        .decide(|request| if request.path().contains("events.k8s.io") { Fate::Refused(403) } else { Fate::Passed });
+    let operator = Operator::spawn(&drill.cluster, &drill.kubeconfig, &[]);
+    until(
+        "an Event to be refused",
+        || operator.metric("holdup_writes_total", &[("result", "error")]),
+        |it| *it > Some(0.0),
+    );
+    drill.assert_recovers(operator);
+}
+
 fn deleted_and_applied_again(object: &str) {
     let drill = Drill::new();
     let operator = drill.operator(&[]);

@@ -88,6 +88,13 @@ fn cost(kind: Kind) -> &'static str {
     }
 }
 
+/// Whether the trouble may have ended unseen.
+pub(super) fn is_out_of_date(model: &Model, finding: &Finding) -> bool {
+    let of_pods = (!finding.subject.is(Kind::Node)).then_some(Kind::Pod);
+    let subject_kind = finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind));
+    of_pods.into_iter().chain(subject_kind).any(|kind| matches!(model.coverage(kind), Some(Coverage::Stale(_))))
+}
+
 /// Whether the trouble's absence may only mean that it can no longer be seen.
 pub(super) fn is_blind_to(model: &Model, finding: &Finding) -> bool {
     let subject_kind = finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind));

@@ -85,7 +85,10 @@ impl Tracks {
                 continue;
             }
             present.insert(&finding.id);
-            track.update(model, finding, view, wake);
+            // That it has lasted is not known while its changes are not arriving.
+            if track.reported.is_some() || !gaps::is_out_of_date(model, finding) {
+                track.update(model, finding, view, wake);
+            }
         }
 
         let mut resolved = Vec::new();

@@ -47,6 +47,8 @@ pub struct Writer {
     renewal_seconds: i64,
     instance: String,
     ledger: Ledger,
+    /// While listing earlier Events is forbidden, when to try again even if there is nothing to write.
+    restore_at: Option<Time>,
     /// Writes that failed, such as in a terminating namespace, and when to try again.
     postponed: BTreeMap<(String, Str), Time>,
     /// Events that may or may not have been stored. Each is sent again even if its finding has cleared meanwhile, or
@@ -65,6 +67,7 @@ impl Writer {
             renewal_seconds: renewal.as_secs().try_into().unwrap_or(i64::MAX),
             instance: crate::host_name(),
             ledger: Ledger::new(),
+            restore_at: None,
             postponed: BTreeMap::new(),
             unconfirmed: Vec::new(),
             paused: BTreeMap::new(),
@@ -76,6 +79,7 @@ impl Writer {
             tracing::warn!(%error, "cannot list earlier Events");
             // Their names still keep most from being written twice.
             if matches!(error, RequestError::Forbidden) {
+                self.restore_at = Some(crate::now().plus(RETRY_SECONDS));
                 break;
             }
             sleep(Duration::from_secs(5)).await;
@@ -131,6 +135,12 @@ impl Writer {
                 && !snapshot.closed_namespaces.contains(note::namespace_of(&entry.target))
         };
         let mut batch: Vec<_> = plan(snapshot, &self.ledger, self.renewal_seconds, now).filter(is_due).collect();
+        if self.restore_at.is_some_and(|at| at <= now || !batch.is_empty()) {
+            self.restore_at = self.restore().await.is_err().then(|| now.plus(RETRY_SECONDS));
+            if self.restore_at.is_none() {
+                return batch.len().max(1);
+            }
+        }
         let waiting = batch.len().saturating_sub(BATCH);
         self.metrics.events_pending.set(batch.len().try_into().unwrap_or(i64::MAX));
         batch.truncate(BATCH);

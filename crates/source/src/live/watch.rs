@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::{
     sync::Notify,
-    time::{Instant, timeout},
+    time::{Instant, sleep_until, timeout},
 };
 
 use super::{
@@ -17,6 +17,8 @@ use crate::splitter::{Piece, Splitter};
 
 /// A little over the time for which a busy API server queues a request.
 const OPENING_DEADLINE: Duration = Duration::from_secs(20);
+/// A watch begins with what was missed, or with an error. The model is not current until that has come.
+const CATCH_UP: Duration = Duration::from_secs(1);
 /// How late a watch may end.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -55,12 +57,17 @@ impl Cluster {
         let url = url(kind, position.api_version, &parameters);
         let mut response = timeout(OPENING_DEADLINE, self.get(&url)).await.map_err(|_| RequestError::timed_out())??;
         let end = Instant::now() + Duration::from_secs(seconds);
-        send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
+        let mut catching_up = Some(Instant::now() + CATCH_UP);
         let mut splitter = Splitter::default();
         let mut hang_elsewhere = std::pin::pin!(hangs.notified());
         loop {
             let chunk = tokio::select! {
                 biased;
+                () = sleep_until(catching_up.unwrap_or(end)), if catching_up.is_some() => {
+                    catching_up = None;
+                    send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
+                    continue;
+                }
                 chunk = response.chunk(end.saturating_duration_since(Instant::now()) + GRACE) => chunk,
                 // Until this one has been opened again, it cannot be trusted either.
                 () = &mut hang_elsewhere => return Err(RequestError::timed_out()),
@@ -68,7 +75,10 @@ impl Cluster {
             if chunk.as_ref().is_err_and(RequestError::is_timeout) {
                 hangs.notify_waiters();
             }
-            let Some(chunk) = chunk? else { return Ok(()) };
+            let Some(chunk) = chunk? else {
+                send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
+                return Ok(());
+            };
             let mut batch = Vec::new();
             let outcome = splitter.feed(&chunk, |piece, _| {
                 let Piece::Object(json) = piece else { return Err(RequestError::Malformed) };
