@@ -952,6 +952,9 @@ spec:
                                 default: ""
                                 description: The same, in a sentence or two.
                                 type: string
+                              over:
+                                description: Whether it has stopped holding the recovery up.
+                                type: boolean
                               reason:
                                 description: The reason, as one word.
                                 enum:
@@ -1877,6 +1880,9 @@ spec:
                           default: ""
                           description: The same, in a sentence or two.
                           type: string
+                        over:
+                          description: Whether it has stopped holding the recovery up.
+                          type: boolean
                         reason:
                           description: The reason, as one word.
                           enum:

@@ -258,6 +258,9 @@ pub struct Delay {
     /// How it is known.
     #[serde(default)]
     pub basis: Basis,
+    /// Whether it has stopped holding the recovery up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub over: bool,
 }
 
 /// Nodes that went down within a minute of one another.

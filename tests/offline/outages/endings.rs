@@ -184,3 +184,40 @@ fn a_healthy_node_has_no_timeline_and_a_wrong_name_is_an_error() {
         assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains(words), "{arguments}: {}", run.stderr);
     }
 }
+
+#[test]
+fn a_kubelet_that_restarts_is_no_outage() {
+    let mut world = serving(&["a", "b"]);
+    world.kubelet_event("a", "NodeNotReady", 100);
+    world.regain("a", 98);
+    assert_eq!(world.findings().len(), 0);
+    world.regain("a", 40);
+    world.finding("NodeDown").is("info").has_causes(&["NotReady"]);
+}
+
+#[test]
+fn a_healthy_node_that_is_deleted_was_meant_to_go() {
+    let mut world = serving(&["b"]);
+    world.node_event("a", "RemovingNode", 10, 10, 1);
+    world.finding("NodeDown").is("info").says("garbage collector");
+}
+
+#[test]
+fn an_event_hints_that_the_timers_began_under_the_other_taint() {
+    let mut world = serving(&["a", "b"]);
+    world.lose("a", 100);
+    world.kubelet_event("a", "NodeNotReady", 250);
+    world.finding("NodeDown").says("may go up to 2m30s sooner");
+    world.kubelet_event("a", "NodeReady", 200);
+    world.finding("NodeDown").never_says("2m30s sooner");
+}
+
+#[test]
+fn a_static_pod_is_one_pod_under_either_of_its_uids() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.pod("etcd-a", "a", json!({"metadata": {"annotations": {"kubernetes.io/config.mirror": "hash"}}}));
+    world.lose("a", 300);
+    world.node_event("a", "NodeNotReady", 300, 300, 1);
+    world.event("etcd-a", "NodeNotReady", "Node is not ready", json!({}));
+    assert_eq!(world.timeline("a")["pods"].as_array().unwrap().len(), 1);
+}

@@ -89,6 +89,11 @@ impl World {
         self.add("Event", &format!("{node}.{}", self.objects.len()), event);
     }
 
+    fn kubelet_event(&mut self, node: &str, reason: &str, seconds: i64) {
+        self.node_event(node, reason, seconds, seconds, 1);
+        self.objects.last_mut().unwrap()["source"]["component"] = "kubelet".into();
+    }
+
     fn evict(&mut self, pod: &str, seconds: i64) {
         let mark = merged(condition("DisruptionTarget", "True", seconds), json!({"reason": "DeletionByTaintManager"}));
         let conditions = [condition("PodScheduled", "True", 3600), condition("Ready", "False", seconds), mark];

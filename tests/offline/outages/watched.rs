@@ -163,3 +163,35 @@ fn a_record_is_bounded_however_full_its_node_was() {
     assert!(holdup_diagnosis::stored_size(&record) < 256 << 10);
     assert_eq!(timeline["pods"].as_array().unwrap().len() as u64 + timeline["omittedPods"].as_u64().unwrap(), 600);
 }
+
+#[test]
+fn a_reason_that_has_passed_is_kept_and_marked() {
+    let (mut world, mut follower) = (serving(&["a", "b"]), watcher());
+    follower.look(&world, -1, 0);
+    ["a", "b"].iter().for_each(|node| world.lose_untainted(node, 0));
+    assert!(follower.look(&world, 0, 0)[0]["summary"].to_string().contains("with all nodes down"));
+    world.regain("b", -100);
+    world.retaint("a", -101);
+    let finding = &follower.look(&world, 101, 0)[0];
+    let delay = &finding["timeline"]["delays"][0];
+    assert_eq!((&delay["reason"], &delay["over"]), (&json!("AllNodesDown"), &json!(true)));
+    assert!(
+        delay["detail"].as_str().unwrap().starts_with("Earlier: No node is Ready")
+            && !finding["summary"].to_string().contains("all nodes")
+    );
+}
+
+#[test]
+fn a_nodes_event_tells_nothing_of_a_workloads_namespace() {
+    let (mut world, mut follower) = (World::with_nodes(&["a", "b"]), watcher());
+    let volumes = json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "ledger"}}]});
+    world.deployment("web", crate::world::merged(tolerating(300, "0"), volumes), &["a"]);
+    world.lose("a", 0);
+    assert!(follower.record(&world, 0)["status"]["summary"].to_string().contains("ledger"));
+    let audience = holdup_diagnosis::Audience::Event { namespace: "kube-system", hide_nodes: false };
+    let note = follower.recorded[0].summary().render(audience, "kube-system");
+    assert!(
+        note.contains("will not fit") && ["ledger", "web", "shop"].iter().all(|word| !note.contains(word)),
+        "{note}"
+    );
+}

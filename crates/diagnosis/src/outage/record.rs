@@ -12,6 +12,7 @@ pub(super) const JITTER_SECONDS: i64 = 2;
 /// A node that goes down `FLAPS` times within this long is flapping.
 pub(super) const FLAP_SECONDS: i64 = 1800;
 const FLAPS: usize = 3;
+const HICCUP_SECONDS: i64 = 15;
 /// How long joining, rebooting after a drain, or being removed may take before it is worth a warning.
 pub(super) const ROUTINE_SECONDS: i64 = 900;
 /// The taint by which a cloud provider says that the machine is off.
@@ -29,6 +30,8 @@ pub struct Outage {
     pub(super) heartbeat: Heartbeat,
     pub(super) grace_seconds: Option<i64>,
     pub(crate) detected: Option<Time>,
+    /// When an Event shows it down in the other way, with none to show that it was Ready in between.
+    pub(super) down_before: Option<Time>,
     pub(super) tainted: Option<Time>,
     /// Whether `tainted` was worked back from the evictions.
     pub(super) is_taint_inferred: bool,
@@ -81,6 +84,12 @@ pub(super) struct Delay {
     pub reason: DelayReason,
     pub basis: Basis,
     pub detail: Text,
+    pub is_over: bool,
+}
+
+impl Delay {
+    /// Opens the words of a node's delay that is over. They stay as they were when it last held.
+    pub const PAST: &str = "Earlier: ";
 }
 
 /// Nodes that went down at the same time.
@@ -160,6 +169,7 @@ impl Outage {
             heartbeat: Heartbeat::Unread,
             grace_seconds: None,
             detected: None,
+            down_before: None,
             tainted: None,
             is_taint_inferred: false,
             is_tainted: false,
@@ -227,6 +237,14 @@ impl Outage {
         !self.is_routine || self.workload_pods().next().is_some()
     }
 
+    /// Whether it has been no more than a kubelet's restart so far.
+    pub fn is_hiccup(&self, now: Time) -> bool {
+        self.causes == [Cause::NotReady]
+            && self.ended.or(self.ended_by).unwrap_or(now).since(self.began) < HICCUP_SECONDS
+            && !self.is_flapping()
+            && !self.pods.iter().any(PodRecord::has_left)
+    }
+
     /// Whether it is over, and no pod is still on its way out or waiting for a stand-in.
     pub(crate) fn is_settled(&self) -> bool {
         let is_pending = |pod: &PodRecord| pod.awaits_recovery() || pod.state == PodState::Terminating;
@@ -249,7 +267,7 @@ impl Outage {
     /// A reason stays on record when it has passed. Finding one ends any doubt that was recorded.
     pub(super) fn set_delay(&mut self, reason: DelayReason, basis: Basis, detail: Text) {
         self.delays.retain(|delay| delay.reason != reason && delay.reason != DelayReason::Unknown);
-        self.delays.push(Delay { reason, basis, detail });
+        self.delays.push(Delay { reason, basis, detail, is_over: false });
         self.delays.sort_by_key(|delay| delay.reason);
     }
 }

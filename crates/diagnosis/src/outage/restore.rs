@@ -87,7 +87,12 @@ impl Outage {
             conditions: stored.conditions.iter().map(condition).collect(),
             taints: stored.taints.iter().map(taint).collect(),
             delays: (stored.delays.iter().filter(is_of_node))
-                .map(|it| Delay { reason: it.reason, basis: it.basis, detail: stored_words(&it.detail) })
+                .map(|it| Delay {
+                    reason: it.reason,
+                    basis: it.basis,
+                    detail: stored_words(it.detail.trim_start_matches(Delay::PAST)),
+                    is_over: it.over,
+                })
                 .collect(),
             together: stored.lost_together.as_ref().map(|together| {
                 let first_nodes = together.nodes.iter().map(|name| name.as_str().into()).collect();

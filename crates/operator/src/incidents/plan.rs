@@ -98,7 +98,8 @@ impl Entry {
 /// Deletions, then the records that have waited longest.
 pub fn plan(snapshot: &Snapshot, index: &mut Index, now: Time) -> Vec<Write> {
     let Some(policy) = snapshot.incidents.filter(|_| !snapshot.is_blind()) else { return Vec::new() };
-    let outages = snapshot.outcome.outages.iter().filter(|outage| outage.is_worth_recording());
+    let outages =
+        snapshot.outcome.outages.iter().filter(|outage| outage.is_worth_recording() && !outage.is_hiccup(now));
     let outages: BTreeMap<_, _> = outages.map(|outage| (outage.incident_name(), outage)).collect();
     let kept = keep(policy, index, &outages, now);
     let may_try = |entry: &Entry| entry.postponed.is_none_or(|at| at <= now);

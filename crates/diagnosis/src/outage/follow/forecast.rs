@@ -18,11 +18,11 @@ use crate::{
 };
 
 /// How many are placed, the soonest due first.
-const MOST_PODS: usize = 10_000;
+const MOST_PODS: usize = 3000;
 /// How many misfits are explained. Each costs a pass over all nodes.
 const MOST_EXPLAINED: usize = 50;
 /// A forecast rests for a second for each this many pods.
-const PODS_A_SECOND: usize = 300;
+const PODS_A_SECOND: usize = 100;
 
 #[derive(Default)]
 pub struct Schedule {

@@ -159,6 +159,12 @@ fn from_traces(look: &Look, name: &Str, node: Option<&Node>, latest: Option<&Out
         }
     };
     let detected = down.map(|(at, _)| at);
+    // A node that was deleted while all was well with it was deleted on purpose.
+    let was_well = |pod: &Arc<Pod>| pod.status.ready || pod.is_finished();
+    let is_routine = state == OutageState::Deleted
+        && ended.is_some()
+        && down.is_none()
+        && on_node().filter(|pod| !pod.meta.is_terminating()).all(was_well);
     let ended_by = ended.or(detected.filter(|_| node.is_some())).map_or(look.now, |at| at.min(look.now));
     (is_asked_about || look.now.since(ended_by) < TRACE_SECONDS).then(|| Outage {
         node_uid: node.map(|node| node.meta.uid.clone()).unwrap_or_default(),
@@ -167,6 +173,8 @@ fn from_traces(look: &Look, name: &Str, node: Option<&Node>, latest: Option<&Out
         detected,
         ended,
         ended_by: Some(ended_by),
+        planned: is_routine.then_some(Planned::Removal),
+        is_routine,
         ..Outage::new(name, detected.unwrap_or(ended_by))
     })
 }
@@ -202,6 +210,9 @@ fn observe(look: &Look, outage: &mut Outage, node: &Node) {
         outage.planned = outage.planned.or(planned(look, outage, node, ready));
     }
     outage.is_routine = outage.planned.is_some() && look.is_before(outage.began.plus(ROUTINE_SECONDS));
+    outage.down_before = NodeEvents::of(look.model, &outage.node)
+        .down_otherwise(cause, outage.began)
+        .filter(|_| outage.causes.len() == 1);
     note_condition(outage, ready);
     note_taints(look, outage, node);
 }

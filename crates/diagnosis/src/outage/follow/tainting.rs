@@ -78,6 +78,12 @@ impl Zone {
 }
 
 pub fn explain(look: &Look, outage: &mut Outage) {
+    outage.delays.iter_mut().for_each(|delay| delay.is_over = true);
+    let is_late = outage.tainted.is_some_and(|at| at.since(outage.began) > PROMPT_SECONDS);
+    if outage.tainted.is_some() && !is_late {
+        // It was first in the queue after all.
+        outage.delays.retain(|delay| delay.reason != DelayReason::RateLimit || outage.timers_restarted.is_some());
+    }
     if let Some(at) = outage.timers_restarted {
         let detail = text!(
             "Every toleration started again at {}. The controller does that when it restarts, and when it has \
@@ -91,7 +97,6 @@ pub fn explain(look: &Look, outage: &mut Outage) {
     if outage.is_routine && outage.workload_pods().next().is_none() {
         return;
     }
-    let is_late = outage.tainted.is_some_and(|at| at.since(outage.began) > PROMPT_SECONDS);
     let (zones, key) = (look.zones(), zone_of(node));
     if outage.is_tainted && zones.are_all_down() {
         let detail = text!(
@@ -106,7 +111,10 @@ pub fn explain(look: &Look, outage: &mut Outage) {
     let Some(zone) = zones.0.get(&key) else { return };
     let place = key[1].map_or(text!("the cluster"), |name| of_nodes(text!("zone {}", name), "its zone"));
     match outage.tainted.filter(|_| outage.is_tainted) {
-        Some(at) => explain_late(outage, zone, &place, at),
+        Some(at) => {
+            explain_late(outage, zone, &place, at);
+            outage.delays.iter_mut().for_each(|delay| delay.is_over = true);
+        }
         None if zones.are_all_down() => {
             let detail = text!(
                 "No node is Ready, so the controller takes the fault to be its own: it taints no node and evicts \

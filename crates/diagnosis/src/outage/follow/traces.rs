@@ -49,6 +49,13 @@ impl<'a> NodeEvents<'a> {
         }
     }
 
+    /// When it went down in the other way than `cause`, if nothing shows it Ready between then and `since`.
+    pub fn down_otherwise(self, cause: Cause, since: Time) -> Option<Time> {
+        let other = if cause == Cause::NotReady { Cause::Unreachable } else { Cause::NotReady };
+        let at = self.downs(other).flat_map(times).filter(|at| *at < since).max()?;
+        self.ready_between(at, since).is_none().then_some(at)
+    }
+
     /// The outages before this time, oldest first. Those in the middle of a series have no times.
     pub fn outages_before(self, began: Time) -> Vec<Period> {
         let total = |cause: &Cause| self.downs(*cause).map(|event| u64::from(event.count)).sum::<u64>();
@@ -132,7 +139,12 @@ impl<'a> Departed<'a> {
                     silenced.entry(at).or_default().insert(&event.about.key.name);
                 }
             }
-            let is_present = || model.pods.get(&event.about.key).is_some_and(|pod| *pod.event_uid() == event.about_uid);
+            let is_present = || {
+                model
+                    .pods
+                    .get(&event.about.key)
+                    .is_some_and(|pod| [pod.event_uid(), &pod.meta.uid].contains(&&event.about_uid))
+            };
             if !event.about.is(Kind::Pod) || event.about_uid.is_empty() || is_present() {
                 continue;
             }

@@ -11,6 +11,9 @@ use crate::{
 impl Outage {
     pub(super) fn all_delays(&self) -> Vec<Delay> {
         let mut delays = self.delays.clone();
+        for delay in delays.iter_mut().filter(|delay| delay.is_over) {
+            delay.detail = text!("{}{}", Delay::PAST, delay.detail);
+        }
         let overdue: Vec<_> = self.pods.iter().filter(|pod| pod.state == PodState::Overdue).collect();
         if !overdue.is_empty() {
             let detail = text!(
@@ -18,14 +21,19 @@ impl Outage {
                 may be refused by an admission webhook.",
                 names(&overdue)
             );
-            delays.push(Delay { reason: DelayReason::Overdue, basis: Basis::Unknown, detail });
+            delays.push(Delay { reason: DelayReason::Overdue, basis: Basis::Unknown, detail, is_over: false });
         }
         use DelayReason::*;
         for reason in [WaitingForOldPod, VolumeAttached, NoCapacity, ReplacementNotReady] {
             let held = self.pods.iter().filter(|pod| pod.delays.contains(&reason));
             let (still, over): (Vec<_>, Vec<_>) = held.partition(|pod| still_holds(pod, reason));
             for (pods, is_over) in [(still, false), (over, true)].iter().filter(|(pods, _)| !pods.is_empty()) {
-                delays.push(Delay { reason, basis: Basis::Observed, detail: describe(reason, names(pods), *is_over) });
+                delays.push(Delay {
+                    reason,
+                    basis: Basis::Observed,
+                    detail: describe(reason, names(pods), *is_over),
+                    is_over: *is_over,
+                });
             }
         }
         delays

@@ -68,6 +68,7 @@ impl Outage {
         for delay in self.all_delays() {
             let mut public = api::Delay::default();
             (public.reason, public.basis, public.detail) = (delay.reason, delay.basis, render(&delay.detail));
+            public.over = delay.is_over;
             timeline.delays.push(public);
         }
         timeline.pods = self.pods.iter().take(most_pods).map(|pod| self.pod_timeline(pod, now)).collect();

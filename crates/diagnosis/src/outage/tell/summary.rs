@@ -7,7 +7,7 @@ use super::stages::longest;
 use crate::{
     Text, duration,
     outage::{Outage, PodRecord, record::FLAP_SECONDS},
-    text::{count, joined, list, node, of_nodes, verb},
+    text::{count, joined, list, node, of_namespace, of_nodes, verb},
 };
 
 pub(super) fn stage_in_words(name: StageName) -> &'static str {
@@ -30,10 +30,17 @@ pub(super) fn pods_are(how_many: usize) -> Text {
 }
 
 impl Outage {
-    pub(crate) fn summary(&self) -> Text {
+    pub fn summary(&self) -> Text {
         let sentences = [
             Some(text!("{} {}.", node(&self.node), self.standing())),
             Some(if self.is_down() { self.forecast() } else { self.outcome() }),
+            self.down_before.zip(self.tainted).filter(|_| self.next_eviction().is_some()).map(|(before, tainted)| {
+                text!(
+                    "An Event shows it down at {} already, so they may go up to {} sooner.",
+                    before,
+                    duration(tainted.since(before))
+                )
+            }),
             self.misfits(),
             self.company(),
             self.is_flapping().then(|| {
@@ -93,7 +100,7 @@ impl Outage {
         let in_state = |state| self.workload_pods().filter(move |pod| pod.state == state);
         let due: Vec<_> = in_state(PodState::Due).filter_map(|pod| pod.due).collect();
         let clause = |how_many: usize, what: &str| (how_many > 0).then(|| text!("{} {}", pods_are(how_many), what));
-        let has = |reason| self.delays.iter().any(|delay| delay.reason == reason);
+        let has = |reason| self.delays.iter().any(|delay| delay.reason == reason && !delay.is_over);
         let untainted = match self.taint_expected_by {
             _ if self.is_tainted => "due for eviction at a time that the taint does not give",
             None if has(DelayReason::AllNodesDown) => {
@@ -153,10 +160,10 @@ impl Outage {
             (!others.is_empty()).then(|| text!(" The same goes for {}.", count(others.len(), "more replacement")));
         let tense = if first.replacement.is_some() { "does" } else { "will" };
         Some(text!(
-            "The replacement of {} {} not fit. {}{}",
+            "The replacement of {} {} not fit.{}{}",
             first.object(),
             tense,
-            first.forecast.as_ref()?.detail,
+            of_namespace(&first.key.namespace, text!(" {}", first.forecast.as_ref()?.detail), ""),
             more
         ))
     }

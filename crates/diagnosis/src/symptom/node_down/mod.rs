@@ -20,8 +20,6 @@ const HISTORY_SECONDS: i64 = 3600;
 const ENDING_SECONDS: i64 = 5;
 /// How long a flapping node must stay Ready to count as well.
 const CALM_SECONDS: i64 = 900;
-/// A kubelet that restarts is not Ready for about this long.
-const HICCUP_SECONDS: i64 = 30;
 
 fn examine(exam: &Exam) -> Option<Finding> {
     if !exam.subject.is(Kind::Node) {
@@ -55,9 +53,7 @@ fn is_current(exam: &Exam, outage: &Outage) -> bool {
     if outages.settings().asked_about.as_ref() == Some(&outage.node) || is_unsteady(exam, outage) {
         return true;
     }
-    let is_hiccup =
-        !outage.is_silent() && outage.state == OutageState::Returned && ended.since(outage.began) < HICCUP_SECONDS;
-    let is_trivial = !outage.is_worth_recording() || (is_hiccup && !outage.pods.iter().any(PodRecord::has_left));
+    let is_trivial = !outage.is_worth_recording() || outage.is_hiccup(exam.now);
     let lasts = if outages.settings().is_watching { ENDING_SECONDS } else { HISTORY_SECONDS };
     !is_trivial && (!outage.is_settled() || exam.is_before(ended.plus(lasts)))
 }
