@@ -9,9 +9,10 @@ mod command;
 mod diagnoses;
 mod drains;
 mod events;
+mod failing;
 mod faults;
 mod findings;
-mod kubelet;
+
 mod manual;
 mod outages;
 mod privacy;

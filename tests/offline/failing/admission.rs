@@ -1,7 +1,10 @@
 use serde_json::{Value, json};
 
 use super::spec;
-use crate::world::{World, ago, labels};
+use crate::{
+    patience::Follower,
+    world::{World, ago, labels},
+};
 
 /// A StatefulSet `db` that wants one pod and has none.
 fn podless(container: Value) -> World {
@@ -132,4 +135,8 @@ fn a_replica_sets_condition_outlasts_its_events() {
     world.edit("ReplicaSet", "web-r1", json!({"status": {"conditions": [failure]}}));
     let finding = world.sole("CreateRejected");
     assert_eq!(finding.has_causes(&["Quota"]).is("warning").0["subject"]["kind"], "Deployment");
+
+    let mut follower = Follower::default();
+    follower.look(&World::with_nodes(&["a"]), 0, 0);
+    assert_eq!(follower.look(&world, 0, 0).len(), 1);
 }

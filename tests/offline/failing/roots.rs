@@ -183,9 +183,9 @@ fn a_cause_outlives_its_event_and_a_restart_of_the_operator() {
 fn what_is_stored_of_a_message_holds_no_credential_and_does_not_change_with_each_attempt() {
     let stored = |port: u32| {
         let mut world = web(json!({}));
-        let id = port.to_string().repeat(10);
+        let (id, last) = (port.to_string().repeat(10), port % 10);
         let message = format!(
-            "Get \"https://me:hunter2@r.test/blob/{id}?sig=hunter2\": -o user=me,password=hunter2 read 192.0.2.1:{port}->192.0.2.2:53: novel"
+            "Get \"https://me:hunter2@r.test/blob/{id}?sig=hunter2\": -o user=me,password=hunter2 write /v/..2026_01_{port}/f at 2026-01-01T00:00:0{last}Z, id 0000000{last}-0000-0000-0000-000000000000, read 192.0.2.1:{port}->192.0.2.2:53: novel"
         );
         world.wait("web-0", "ErrImagePull", &message);
         Follower::default().look(&world, 0, 0)

@@ -131,6 +131,10 @@ impl Survey {
         due.extend(self.subjects.iter().filter(|(_, examined)| is_due(examined)).map(|(subject, _)| subject.clone()));
         for subject in due {
             let earlier = self.subjects.remove(&subject).unwrap_or_default().findings;
+            // A ReplicaSet is a subject only while no Deployment owns it.
+            if model.subject_above(&subject) != subject {
+                continue;
+            }
             let exam =
                 Exam { focus, outages: Some(&self.outages), earlier: &earlier, ..Exam::new(model, &subject, wake.now) };
             let findings = ANALYZERS.iter().filter_map(|analyzer| (analyzer.examine)(&exam)).map(Arc::new).collect();

@@ -1,5 +1,7 @@
 //! Passes on another program's message.
 
+use holdup_model::Time;
+
 use super::{Part, Text, of_nodes, quoted, terminal_only};
 
 const HEAD_BYTES: usize = 160;
@@ -8,7 +10,7 @@ const TAIL_BYTES: usize = 420;
 const ID_DIGITS: usize = 32;
 
 /// The message as it is for the terminal. Wherever it is stored, it lacks the credentials that a URL or a mount option
-/// can hold, and the ports and ids that would rewrite it on each attempt.
+/// can hold, and the ports, times and ids that would rewrite it on each attempt.
 pub fn relayed(message: &str) -> Text {
     let steady = message.split_whitespace().map(steady_word).collect::<Vec<_>>().join(" ");
     let stored = Text(vec![Part::StoredOnly(of_nodes(quoted(&ends_of(&steady)), "(hidden)"))]);
@@ -36,6 +38,13 @@ fn steady_word(word: &str) -> String {
         body = far_end.to_owned();
     } else if let Some((key, _)) = secret_option(&body) {
         body = format!("{key}=…");
+    }
+    if body.parse::<Time>().is_ok() || body.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
+        return format!("…{closing}");
+    }
+    // The kubelet writes a volume's files to a directory that is named after the time.
+    if let Some((before, stamped)) = body.split_once("/..2") {
+        body = format!("{before}/…/{}", stamped.split_once('/').map_or("", |(_, rest)| rest));
     }
     let pieces = body.split_inclusive(|c: char| !c.is_ascii_hexdigit()).map(|piece| {
         let after = piece.trim_start_matches(|c: char| c.is_ascii_hexdigit());

@@ -13,7 +13,10 @@ use crate::{
     Fix, Text,
     engine::Exam,
     finding::SharedCause,
-    symptom::case::{Explanation, advice},
+    symptom::{
+        case::{Explanation, advice},
+        ending::mistyped_memory,
+    },
     text::{list, node, relayed},
 };
 
@@ -94,6 +97,13 @@ fn of_volume<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, name: &'a str, detail: &'a s
             advice::describe_node(pod, text!("It usually passes. If not, check the kubelet's link to the API server."))
         });
         return Obstacle::passing(name, explanation);
+    }
+    // A token's volume is in memory, and may be no larger than the pod's limit.
+    let is_too_small = detail.ends_with("no space left on device");
+    if let Some(explanation) =
+        mistyped_memory(exam, pod, None, cannot(text!("it has no room."))).filter(|_| is_too_small)
+    {
+        return Obstacle::lasting(name, explanation);
     }
     let explanation = match detail.strip_prefix("hostPath type check failed: ") {
         Some(problem) => cannot(text!("on node {}, the host path {}.", node(&pod.node), problem)).advising(move || {

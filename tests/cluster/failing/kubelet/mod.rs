@@ -1,0 +1,4 @@
+mod causes;
+mod pressure;
+mod rollbacks;
+mod steadiness;
