@@ -19,7 +19,9 @@ fn a_healthy_cluster_gets_one_status_and_is_never_polled() {
     assert_eq!((&first.ready()["reason"], first.gaps()), (&json!("Watching"), vec![]));
     let reads = cluster.operator_reads();
 
-    for change in ["rollout restart deployment/web", "scale deployment/web --replicas=8", "delete pod -l app=web"] {
+    for change in
+        ["rollout restart deployment/web", "scale deployment/web --replicas=8", "scale deployment/web --replicas=3"]
+    {
         cluster.run(change);
         cluster.wait_for_rollout("default", "web");
         operator.settle();

@@ -22,8 +22,9 @@ fn only_what_is_not_routine_leaves_a_record() {
     };
     let rolled_out = || {
         for kind in ["deployment", "statefulset", "daemonset"] {
-            ["routine", "deleted"]
-                .map(|prefix| cluster.run(&format!("rollout status {kind}/{prefix}-{kind} --timeout=120s")));
+            for prefix in ["routine", "deleted"] {
+                cluster.run(&format!("rollout status {kind}/{prefix}-{kind} --timeout=120s"));
+            }
         }
     };
     let others = [

@@ -68,7 +68,10 @@ fn the_rollback_skips_a_revision_that_fails_too() {
     world.add("ReplicaSet", "web-r3", merged(third, owned_by("Deployment", "web")));
     world.pod("web-newer", "a", owned_by("ReplicaSet", "web-r3"));
     ["web-new", "web-newer"].into_iter().for_each(|pod| world.crash(pod, "Error", 1, 1));
-    world.sole("CrashLoop").says("from app:1 to app:3").leads_with("--to-revision=1", false);
+    world
+        .sole("CrashLoop")
+        .says("after revision 1 fails: that changed app's image from app:1 to app:3")
+        .leads_with("--to-revision=1", false);
 }
 
 fn revised(kind: &str, label: &str) -> World {
@@ -128,4 +131,29 @@ fn a_place_is_named_only_when_it_holds_all_the_failures_and_no_healthy_pod() {
         let finding = world.sole("CrashLoop");
         words.map_or_else(|| finding.never_says("Only the pod"), |words| finding.says(words));
     }
+}
+
+#[test]
+fn an_object_that_both_revisions_need_is_not_blamed_on_the_change() {
+    let from = |name: &str| json!({"name": "URL", "valueFrom": {"configMapKeyRef": {"name": name, "key": "url"}}});
+    for (env, is_blamed) in
+        [(json!([from("cfg"), {"name": "LOG", "value": "debug"}]), false), (json!([from("gone")]), true)]
+    {
+        let mut world = updated(json!({"env": [from("cfg")]}), json!({"env": env}));
+        world.wait("web-new", "CreateContainerConfigError", "configmap \"gone\" not found");
+        assert_eq!(world.sole("StartBlocked").0["summary"].to_string().contains("Only revision 2"), is_blamed);
+    }
+}
+
+#[test]
+fn a_revision_that_was_refused_is_neither_reported_nor_gone_back_to() {
+    let mut world = updated(json!({}), json!({"securityContext": {"runAsNonRoot": true}}));
+    world.remove("Pod", "web-0");
+    world.complain(
+        "ReplicaSet",
+        "web-r1",
+        "pods \"x\" is forbidden: violates PodSecurity \"restricted:latest\": runAsNonRoot != true",
+    );
+    world.wait("web-new", "CreateContainerConfigError", "container has runAsNonRoot and image will run as root");
+    world.sole("StartBlocked").leads_with("runAsUser", false).never_offers("undo");
 }

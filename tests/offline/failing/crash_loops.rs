@@ -119,3 +119,52 @@ fn a_command_that_cannot_start_gives_away_no_argument() {
         assert!(!finding.has_causes(&["BadCommand"]).0["summary"].to_string().contains("hunter2"));
     }
 }
+
+const KILLING: &str = "Container app failed liveness probe, will be restarted";
+
+fn of_app(rest: serde_json::Value) -> serde_json::Value {
+    crate::world::merged(json!({"involvedObject": {"fieldPath": "spec.containers{app}"}}), rest)
+}
+
+#[test]
+fn a_program_that_takes_each_kill_with_an_error_code_is_still_being_killed() {
+    for (seconds, cause, words) in [(25, "LivenessProbe", "liveness probe"), (200, "ErrorExit", "killed earlier runs")]
+    {
+        let mut world = web(json!({"livenessProbe": {"tcpSocket": {"port": 80}}}));
+        world.crash("web-0", "Error", 1, seconds);
+        world.event("web-0", "Killing", KILLING, of_app(json!({"count": 6})));
+        looping(&world).has_causes(&[cause]).says(words);
+    }
+}
+
+#[test]
+fn one_kill_does_not_explain_later_runs_whose_starts_were_reported() {
+    let mut world = web(json!({"livenessProbe": {"tcpSocket": {"port": 80}}}));
+    world.crash("web-0", "Error", 137, 100);
+    world.event("web-0", "Killing", KILLING, of_app(json!({})));
+    world.event("web-0", "Pulled", "", of_app(json!({"count": 5, "lastTimestamp": ago(160)})));
+    looping(&world).has_causes(&["Killed"]);
+}
+
+#[test]
+fn a_hook_that_fails_because_its_container_exited_is_not_the_cause() {
+    for (code, cause) in [(3, "ErrorExit"), (137, "PostStartHook")] {
+        let mut world = web(json!({"lifecycle": {"postStart": {"exec": {"command": ["sleep", "3"]}}}}));
+        world.crash("web-0", "Error", code, 1);
+        world.event(
+            "web-0",
+            "FailedPostStartHook",
+            "PostStartHook failed",
+            of_app(json!({"count": 6, "lastTimestamp": ago(60)})),
+        );
+        looping(&world).has_causes(&[cause]).says("postStart hook");
+    }
+}
+
+#[test]
+fn a_static_pods_loop_points_to_its_manifest() {
+    let mut world = World::with_nodes(&["a"]);
+    world.pod("etcd-a", "a", json!({"metadata": {"annotations": {"kubernetes.io/config.mirror": "hash"}}}));
+    world.crash("etcd-a", "Error", 1, 1);
+    looping(&world).offers(&["manifest on node a"], false);
+}

@@ -101,3 +101,33 @@ fn a_cron_job_is_judged_by_its_latest_run() {
     assert_eq!(world.findings().len(), 0);
     assert_eq!(world.report("job/nightly-1")["findings"][0]["symptom"], "PodFailed");
 }
+
+#[test]
+fn an_index_that_keeps_failing_is_not_made_good_by_the_others() {
+    let mut world = with_job(4);
+    world.edit(
+        "Job",
+        "import",
+        json!({"spec": {"completions": 3, "backoffLimit": i32::MAX, "backoffLimitPerIndex": 6}}),
+    );
+    world.end("import-3", json!({"phase": "Succeeded"}), "Completed", 0, 10);
+    world.sole("PodFailed").says("backoffLimitPerIndex of 6");
+}
+
+#[test]
+fn an_attempt_whose_phase_lags_behind_its_container_is_no_warning() {
+    let mut world = with_job(1);
+    world.edit("Pod", "import-0", json!({"status": {"phase": "Running"}}));
+    world.assert_quiet();
+}
+
+#[test]
+fn a_deadline_that_was_spent_waiting_for_an_image_says_so() {
+    let mut world = with_job(0);
+    conclude(&mut world, "import", "Failed", "DeadlineExceeded");
+    world.event("import-x7k2p", "Failed", "Error: ImagePullBackOff", json!({}));
+    world
+        .sole("PodFailed")
+        .says("never started: its image could not be pulled")
+        .leads_with("kept its pod from starting", false);
+}

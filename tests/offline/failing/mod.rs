@@ -10,6 +10,7 @@ mod pulls;
 mod quiet;
 mod readiness;
 mod roots;
+mod secrets;
 mod starts;
 
 use serde_json::{Value, json};

@@ -152,3 +152,28 @@ fn an_unknown_message_is_passed_on_bounded_and_without_control_characters() {
     let summary = finding.has_causes(&["Unknown"]).says("novel").0["summary"].as_str().unwrap();
     assert!(summary.len() < 800 && !summary.contains('\u{1b}'), "{summary}");
 }
+
+#[test]
+fn a_fault_of_the_node_or_of_another_host_is_not_the_registrys() {
+    for (message, cause, words) in [
+        (
+            "Error while dialing: dial unix /run/containerd/containerd.sock: connect: connection refused",
+            "Unknown",
+            "runtime on node a",
+        ),
+        (
+            "failed to prepare extraction snapshot \"x\": parent snapshot sha256:bb does not exist: not found",
+            "Unknown",
+            "runtime on node a",
+        ),
+        ("failed to extract layer sha256:aa: context deadline exceeded", "Unknown", "runtime on node a"),
+        ("failed to copy: context deadline exceeded", "Unknown", "the runtime says"),
+        (
+            "failed to do request: Get \"https://cdn.test/x\": dial tcp: lookup cdn.test: no such host",
+            "Unreachable",
+            "cdn.test, which serves",
+        ),
+    ] {
+        pulling("r.test/app:1", message).sole("ImagePull").has_causes(&[cause]).says(words);
+    }
+}

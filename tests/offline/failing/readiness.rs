@@ -82,3 +82,11 @@ fn a_pod_that_loops_or_is_on_a_lost_node_is_not_also_unready() {
     world.unready("web-0", 3000);
     world.sole("CrashLoop");
 }
+
+#[test]
+fn a_probe_whose_command_is_not_in_the_image_says_so() {
+    let mut world = probed(json!({"exec": {"command": ["curl"]}}), json!([]), 100);
+    let output = "Readiness probe errored: OCI runtime exec failed: exec: \"curl\": executable file not found in $PATH";
+    world.event("web-0", "Unhealthy", output, json!({}));
+    world.sole("Unready").says("command is not in the image").leads_with("a command that the image has", false);
+}

@@ -198,3 +198,17 @@ fn what_is_stored_of_a_message_holds_no_credential_and_does_not_change_with_each
         "{first:#?}"
     );
 }
+
+#[test]
+fn a_kubelet_that_stops_no_pod_is_one_root_and_no_outage_of_what_was_deleted() {
+    let world = many(3, &["a"], |world, pod| {
+        world.edit("Pod", pod, json!({"metadata": {"deletionTimestamp": ago(300), "deletionGracePeriodSeconds": 30}}));
+        world.edit("Deployment", &pod[..2], json!({"spec": {"replicas": 0}}));
+        world.edit("ReplicaSet", &format!("{}-r1", &pod[..2]), json!({"spec": {"replicas": 0}}));
+    });
+    let (found, effects) = roots(&world);
+    assert_eq!(
+        (&found[0].is("warning").says("the same way on node a").0["symptom"], effects),
+        (&json!("StuckTerminating"), 2)
+    );
+}

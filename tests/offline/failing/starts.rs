@@ -200,6 +200,16 @@ fn a_driver_that_the_node_lacks_shows_without_any_event() {
 }
 
 #[test]
+fn a_memory_size_in_thousandths_is_found_behind_a_full_token_volume() {
+    let mut world = web(json!({"resources": {"limits": {"memory": "512m"}}}));
+    world.wait("web-0", "ContainerCreating", "");
+    let full =
+        "MountVolume.SetUp failed for volume \"kube-api-access-x\" : write /v/namespace: no space left on device";
+    world.event("web-0", "FailedMount", full, json!({}));
+    world.sole("StartBlocked").says("512Mi was probably meant").leads_with("512Mi", false);
+}
+
+#[test]
 fn a_memory_size_in_thousandths_is_found_behind_the_sandboxs_failure() {
     for (written, meant) in [("512m", "512Mi"), ("2", "2000Mi"), ("256", "256Mi")] {
         let mut world = web(json!({"resources": {"limits": {"memory": written}, "requests": {"memory": written}}}));

@@ -11,7 +11,7 @@ use crate::{
     Fix, Text,
     engine::Exam,
     fix::patch::at,
-    text::{duration, list, quoted, terminal_only},
+    text::{by_audience, duration, list, quoted, terminal_only},
 };
 
 /// One probe of one container.
@@ -26,12 +26,24 @@ pub struct Probing<'a> {
 
 pub fn target(probe: &Probe) -> Text {
     match &probe.target {
-        ProbeTarget::Http { path, port } => text!("HTTP GET {} on port {}", path, port),
+        ProbeTarget::Http { path, port } => text!("HTTP GET {} on port {}", by_audience(path, plain_path(path)), port),
         ProbeTarget::Tcp { port } => text!("TCP port {}", port),
         ProbeTarget::Grpc { port } => text!("gRPC on port {}", port),
         ProbeTarget::Exec => text!("a command"),
         ProbeTarget::Unknown => text!("of an unknown type"),
     }
+}
+
+/// The path without any part that could be a token.
+pub fn plain_path(path: &str) -> String {
+    let is_word = |part: &str| {
+        let part = part
+            .strip_prefix('v')
+            .filter(|number| number.len() <= 2)
+            .map_or(part, |it| it.trim_matches(char::is_numeric));
+        part.len() <= 20 && part.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte))
+    };
+    path.split('/').map(|part| if is_word(part) { part } else { "…" }).collect::<Vec<_>>().join("/")
 }
 
 impl<'a> Probing<'a> {
@@ -44,7 +56,14 @@ impl<'a> Probing<'a> {
                 && (event.container.is_empty() || event.container == self.container.name)
         };
         let output = exam.model.events_of(self.pod).rfind(is_output).map(|event| event.message.as_str());
+        let lacks_program = self.probe.target == ProbeTarget::Exec && output.is_some_and(is_missing_program);
         explanation
+            .adding(lacks_program.then(|| text!("The probe's command is not in the image.")))
+            .advising(move || {
+                let summary =
+                    text!("Use a command that the image has for the {} probe, or an HTTP or TCP probe.", self.role);
+                lacks_program.then(|| advice::in_source(exam, self.pod, summary))
+            })
             .adding(self.port_fault())
             .noting(Basis::Computed, self.time_budget())
             .noting(Basis::Observed, output.and_then(|output| self.answer(output)))
@@ -124,4 +143,9 @@ impl<'a> Probing<'a> {
             Some(())
         }))
     }
+}
+
+fn is_missing_program(output: &str) -> bool {
+    output.contains("exec failed")
+        && ["executable file not found", "no such file or directory"].iter().any(|it| output.contains(it))
 }

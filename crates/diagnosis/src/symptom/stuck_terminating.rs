@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use holdup_api::{Basis, Cause, Symptom};
+use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{Kind, ObjectRef, Pod};
 
 use super::{
@@ -11,18 +11,29 @@ use super::{
     impact::{self, Replacements},
 };
 use crate::{
-    Fix,
+    Finding, Fix,
     engine::Exam,
+    finding::SharedCause,
     fix::Step,
     text::{duration, list, node, relayed, verb},
 };
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::StuckTerminating,
-    examine: |exam| case::gather(exam, Symptom::StuckTerminating, cases(exam)),
+    examine,
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
     ending: |_, _, _| text!("The deleted pods are gone."),
 };
+
+fn examine(exam: &Exam) -> Option<Finding> {
+    let mut finding = case::gather(exam, Symptom::StuckTerminating, cases(exam))?;
+    // Nothing is down if the pods, or their workload, were meant to go.
+    let replacements = Replacements::of(exam);
+    if !finding.pods.iter().any(|pod| exam.model.workload_of(pod).is_some() && !replacements.cover(pod)) {
+        finding.severity = finding.severity.min(Severity::Warning);
+    }
+    Some(finding)
+}
 
 fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
     let replacements = std::cell::LazyCell::new(|| Replacements::of(exam));
@@ -124,6 +135,7 @@ fn by_kubelet<'a>(exam: &Exam, pod: &'a Pod) -> Explanation<'a> {
         node(&pod.node)
     );
     Explanation::new(Cause::Unknown, summary)
+        .sharing(SharedCause::of_node(&pod.node, Symptom::StuckTerminating, Cause::Unknown))
         .adding(failure.map(|event| text!("It says {}", relayed(&event.message))))
         .advising(move || advice::describe(pod, text!("Read that kubelet's log for a container that will not die, or a volume or a network that it cannot release.")))
 }

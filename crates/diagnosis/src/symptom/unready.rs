@@ -20,6 +20,7 @@ pub const ANALYZER: Analyzer = Analyzer {
     ending: |_, _, survivors| match survivors {
         [] => text!("The pods that were not Ready are gone."),
         _ if survivors.iter().all(|pod| pod.status.ready) => text!("It is Ready."),
+        _ if survivors.iter().all(|pod| pod.status.ready || pod.is_finished()) => text!("The pod has ended."),
         _ => text!("It is still not Ready, but for another reason."),
     },
 };

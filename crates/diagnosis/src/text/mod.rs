@@ -156,6 +156,11 @@ pub fn terminal_only(detail: impl ToText) -> Text {
     Text(vec![Part::TerminalOnly(detail.to_text())])
 }
 
+/// One text for the terminal, and another wherever it is stored.
+pub fn by_audience(shown: impl ToText, stored: impl ToText) -> Text {
+    Text(vec![Part::TerminalOnly(shown.to_text()), Part::StoredOnly(stored.to_text())])
+}
+
 /// Text that was read back from a status. It may name any namespace's objects, so no Event repeats it.
 pub fn restored(words: &str) -> Text {
     of_namespace(&"*".into(), words, "Its cause is the same as before, and the ClusterDiagnosis has it.")

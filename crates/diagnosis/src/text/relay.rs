@@ -2,7 +2,7 @@
 
 use holdup_model::Time;
 
-use super::{Part, Text, of_nodes, quoted, terminal_only};
+use super::{Text, by_audience, of_nodes, quoted};
 
 const HEAD_BYTES: usize = 160;
 const TAIL_BYTES: usize = 420;
@@ -13,8 +13,7 @@ const ID_DIGITS: usize = 32;
 /// can hold, and the ports, times and ids that would rewrite it on each attempt.
 pub fn relayed(message: &str) -> Text {
     let steady = message.split_whitespace().map(steady_word).collect::<Vec<_>>().join(" ");
-    let stored = Text(vec![Part::StoredOnly(of_nodes(quoted(&ends_of(&steady)), "(hidden)"))]);
-    text!("{}{}", terminal_only(quoted(&ends_of(message))), stored)
+    by_audience(quoted(&ends_of(message)), of_nodes(quoted(&ends_of(&steady)), "(hidden)"))
 }
 
 /// Wrapped errors name the operation first, and the cause last.

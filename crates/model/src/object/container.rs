@@ -2,16 +2,16 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::{Digest, List, ResourceList, Str, value::or_default};
+use crate::{Digest, Environment, List, ResourceList, Str, value::or_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
     pub name: Str,
     pub image: Str,
-    pub command: Digest,
-    pub args: Digest,
-    pub env: Digest,
+    pub command: List<Digest>,
+    pub args: List<Digest>,
+    pub env: Environment,
     pub env_from: Digest,
     pub security_context: Digest,
     #[serde(deserialize_with = "or_default")]
@@ -29,6 +29,11 @@ impl Container {
     /// Whether, as an init container, it keeps running beside the others.
     pub fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"
+    }
+
+    /// Whether the word is one of its env values or arguments.
+    pub fn is_given(&self, word: &str) -> bool {
+        self.env.values.iter().chain(&self.args).chain(self.command.iter().skip(1)).any(|it| *it == Digest::of(word))
     }
 }
 

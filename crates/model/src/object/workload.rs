@@ -23,6 +23,7 @@ pub struct WorkloadSpec {
     pub replicas: Option<i32>,
     pub completions: Option<i32>,
     pub backoff_limit: Option<i32>,
+    pub backoff_limit_per_index: Option<i32>,
     pub active_deadline_seconds: Option<i64>,
     pub pod_failure_policy: Option<crate::Unread>,
     #[serde(deserialize_with = "or_default")]

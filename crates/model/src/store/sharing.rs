@@ -5,8 +5,8 @@ use std::{hash::Hash, sync::Arc};
 use foldhash::HashSet;
 
 use crate::{
-    Container, Labels, List, Meta, Owner, PodAffinityTerm, PodSpec, Port, Probe, Quantity, SpreadConstraint, Str,
-    Template, Toleration,
+    Container, Digest, Labels, List, Meta, Owner, PodAffinityTerm, PodSpec, Port, Probe, Quantity, SpreadConstraint,
+    Str, Template, Toleration,
 };
 
 #[derive(Default)]
@@ -20,6 +20,7 @@ pub(super) struct Sharing {
     owners: Pool<Owner>,
     probes: Pool<Probe>,
     ports: Pool<[Port]>,
+    digests: Pool<[Digest]>,
     quantities: Pool<[(Str, Quantity)]>,
 }
 
@@ -64,6 +65,8 @@ impl Sharing {
             containers.edit(|containers| {
                 for container in containers {
                     self.ports.share_list(&mut container.ports);
+                    let digests = [&mut container.command, &mut container.args, &mut container.env.values];
+                    digests.into_iter().for_each(|list| self.digests.share_list(list));
                     self.quantities.share_list(&mut container.resources.requests.0);
                     self.quantities.share_list(&mut container.resources.limits.0);
                     let probes =

@@ -17,7 +17,7 @@ static SALT: LazyLock<FixedState> = LazyLock::new(|| FixedState::with_seed(Rando
 pub struct Digest(u32);
 
 impl Digest {
-    pub(crate) fn of(value: impl Hash) -> Self {
+    pub fn of(value: impl Hash) -> Self {
         Self((SALT.hash_one(value) as u32).max(1))
     }
 

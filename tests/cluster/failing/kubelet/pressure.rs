@@ -34,7 +34,7 @@ fn a_held_volume_and_a_node_under_pressure_are_found() {
             json!({"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": size}}}),
         ),
         mounting("node-1", "first"),
-        on("node-2", "victim"),
+        on("node-2", "victim").cpu("10m"),
     ]);
     // No driver runs here, so the test answers for its controller.
     let attachments = "/apis/storage.k8s.io/v1/volumeattachments";
@@ -45,28 +45,35 @@ fn a_held_volume_and_a_node_under_pressure_are_found() {
     cluster.put([mounting("node-2", "second")]);
     wait_for_all(
         &cluster,
-        &[
-            ("first", "StartBlocked", "VolumeMount", "disk.example.test, is not running on node node-1"),
-            ("second", "StartBlocked", "VolumeAttach", "still attached to node node-1, for pod first"),
-        ],
+        &[("second", "StartBlocked", "VolumeAttach", "still attached to node node-1, for pod first")],
     );
 
-    let settings = cluster.dir().join("nodes/node-2/kubelet.json");
-    let mut config: Value = serde_json::from_slice(&std::fs::read(&settings).unwrap()).unwrap();
-    config["evictionHard"] =
-        json!({"memory.available": "99%", "nodefs.available": "99.99%", "pid.available": "99.999%"});
-    cluster.stop("node-2").unwrap();
-    std::fs::write(&settings, config.to_string()).unwrap();
-    cluster.start("node-2").unwrap();
+    let evict_below = |thresholds: Value| {
+        let settings = cluster.dir().join("nodes/node-2/kubelet.json");
+        let mut config: Value = serde_json::from_slice(&std::fs::read(&settings).unwrap()).unwrap();
+        config["evictionHard"] = thresholds;
+        cluster.stop("node-2").unwrap();
+        std::fs::write(&settings, config.to_string()).unwrap();
+        cluster.start("node-2").unwrap();
+    };
+    // A kubelet that is short of memory alone still admits a pod with a request, and then evicts it.
+    evict_below(json!({"memory.available": "99.9999%"}));
     let status = wait_for_all(
         &cluster,
         &[
-            ("node-2", "NodePressure", "Memory", "memory, disk and process ids"),
-            ("victim", "Displaced", "NodePressure", "node node-2 ran low"),
+            ("node-2", "NodePressure", "Memory", "low on memory"),
+            ("victim", "Displaced", "NodePressure", "node node-2 ran low on memory"),
         ],
     );
-    assert_eq!(
-        status.finding("Displaced", "victim").unwrap()["causedBy"][0],
-        status.finding("NodePressure", "node-2").unwrap()["id"]
+    let root = &status.finding("NodePressure", "node-2").unwrap()["id"];
+    assert_eq!(status.finding("Displaced", "victim").unwrap()["causedBy"][0], *root);
+
+    evict_below(json!({"nodefs.available": "99.99%", "pid.available": "99.999%"}));
+    wait_for_all(
+        &cluster,
+        &[
+            ("node-2", "NodePressure", "Disk", "disk and process ids"),
+            ("first", "StartBlocked", "VolumeMount", "disk.example.test, is not running on node node-1"),
+        ],
     );
 }

@@ -113,6 +113,10 @@ pub fn fixes(exam: &Exam, finding: &Finding, mut cases: Vec<Case>) -> Vec<Fix> {
             fixes.push(fix);
         }
     }
+    if let Some(pod) = finding.pods.first().filter(|pod| pod.is_static()) {
+        let change = advice::in_source(exam, pod, text!("Correct what that shows."));
+        fixes.extend(fixes.iter().all(|fix| !fix.risk.contains(&change.risk)).then_some(change));
+    }
     contrast::with_rollback(exam, finding, fixes)
 }
 

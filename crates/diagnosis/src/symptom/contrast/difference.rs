@@ -16,6 +16,8 @@ pub enum Field {
     Probe,
     Command,
     Env,
+    /// What env takes from Secrets and ConfigMaps.
+    References,
     Security,
     Volumes,
     Account,
@@ -35,7 +37,7 @@ impl Field {
         use Field::*;
         let fields: &[Field] = match (finding.symptom, finding.first_cause()) {
             (Symptom::ImagePull, _) => &[Containers, Image, Account, Placement],
-            (_, Cause::MissingConfig) => &[Containers, Env, Volumes],
+            (_, Cause::MissingConfig) => &[Containers, References, Volumes],
             (_, Cause::RunAsNonRoot) => &[Containers, Image, Security],
             (_, Cause::VolumeMount | Cause::VolumeAttach) => &[Volumes, Placement],
             (_, Cause::Sandbox) => &[Resources, Security, Placement],
@@ -106,8 +108,12 @@ fn of_container(old: &Container, new: &Container, found: &mut Vec<Difference>) {
         (Field::Command, "command", old.command != new.command),
         (Field::Command, "args", old.args != new.args),
         (Field::Command, "postStart hook", old.lifecycle != new.lifecycle),
-        (Field::Env, "env", old.env != new.env),
-        (Field::Env, "envFrom", old.env_from != new.env_from),
+        (
+            if old.env.references == new.env.references { Field::Env } else { Field::References },
+            "env",
+            old.env != new.env,
+        ),
+        (Field::References, "envFrom", old.env_from != new.env_from),
         (Field::Security, "securityContext", old.security_context != new.security_context),
         (Field::Probe, "ports", old.ports != new.ports),
     ];

@@ -24,6 +24,7 @@ pub struct Revision<'a> {
     template: &'a PodSpec,
     pods: Vec<&'a Arc<Pod>>,
     has_succeeded: bool,
+    was_refused: bool,
 }
 
 pub struct Change<'a> {
@@ -32,6 +33,8 @@ pub struct Change<'a> {
     new: Revision<'a>,
     /// Whether the failing revision is still the one that the workload asks for.
     pub is_current: bool,
+    /// Whether no other revision came between the two.
+    is_next: bool,
     /// How many of the old revision's pods are serving.
     serving: usize,
     suspects: Vec<Difference>,
@@ -58,6 +61,8 @@ fn revisions<'a>(model: &'a Model, workload: &'a Workload) -> Vec<Revision<'a>> 
             template: &child.spec.template.spec,
             pods: model.pods.owned_by(&child.to_ref()).collect(),
             has_succeeded: child.status.conditions.holding("Complete").is_some(),
+            was_refused: child.status.conditions.holding("ReplicaFailure").is_some()
+                || model.events_about(&child.to_ref()).iter().any(|event| event.reason == "FailedCreate"),
         })
     };
     let mut revisions: Vec<_> = model.workloads_owned_by(&itself).filter_map(of_child).collect();
@@ -78,6 +83,7 @@ fn revisions<'a>(model: &'a Model, workload: &'a Workload) -> Vec<Revision<'a>> 
             template: &template.spec,
             pods: model.pods.owned_by(&itself).filter(is_of_it).collect(),
             has_succeeded: false,
+            was_refused: false,
         });
     }
     revisions.sort_by_key(|revision| revision.number);
@@ -96,7 +102,10 @@ pub fn change<'a>(exam: &Exam<'a>, finding: &Finding) -> Option<Change<'a>> {
     };
     let serving = |revision: &Revision| revision.pods.iter().filter(|pod| impact::is_serving(exam, pod)).count();
     let proven = revisions[..first].iter().rposition(|it| it.has_succeeded || serving(it) > 0);
-    let unproven = first.checked_sub(1).filter(|_| first == last && workload.kind != Kind::CronJob);
+    let unproven = first.checked_sub(1).filter(|before| {
+        first == last && workload.kind != Kind::CronJob && !revisions[*before].was_refused && !finding.pods.is_empty()
+    });
+    let is_next = proven.or(unproven)? + 1 == last;
     let new = revisions.remove(last);
     let old = revisions.remove(proven.or(unproven)?);
 
@@ -111,7 +120,8 @@ pub fn change<'a>(exam: &Exam<'a>, finding: &Finding) -> Option<Change<'a>> {
     // Old pods that were admitted under other rules show nothing about their template.
     let is_telling =
         !suspects.is_empty() || !(finding.symptom == Symptom::CreateRejected || workload.kind == Kind::CronJob);
-    let change = Change { workload, serving: serving(&old), old, new, is_current: last == latest, suspects, others };
+    let change =
+        Change { workload, serving: serving(&old), old, new, is_current: last == latest, is_next, suspects, others };
     (is_suspect && is_telling).then_some(change)
 }
 
@@ -143,6 +153,7 @@ pub fn note(exam: &Exam, finding: &mut Finding) {
     if change.is_telling() {
         let what = words(&change.suspects, 3);
         finding.summary.push(match is_proven {
+            true if !change.is_next => text!(" Only what came after {} fails: that {}.", old, what),
             true => text!(" Only {} fails: it {}.", new, what),
             false => text!(" It runs {}, which {}.", new, what),
         });
@@ -150,12 +161,12 @@ pub fn note(exam: &Exam, finding: &mut Finding) {
     let all: Vec<_> = change.suspects.iter().chain(&change.others).map(|it| &it.words).collect();
     let claim = match all.is_empty() {
         true => text!(
-            "Since {}, {} has changed no image, command, env, resource, probe or volume. It may be only a restart, which \
+            "Compared with {}, {} has changed no image, command, env, resource, probe or volume. It may be only a restart, which \
              would mean that older pods fail too once they are replaced.",
             old,
             new
         ),
-        false => text!("Since {}, {} has {}.", old, new, list(all, 12)),
+        false => text!("Compared with {}, {} has {}.", old, new, list(all, 12)),
     };
     finding.note(Basis::Observed, claim);
     match change.serving {

@@ -69,6 +69,8 @@ fn find<'a>(exam: &'a Exam) -> Option<(Refused<'a>, Time, Explanation<'a>)> {
     let mut found = below.chain(model.workload(exam.subject).filter(|_| !is_cleared_out)).filter_map(|maker| {
         let missing = missing(model, maker).filter(|missing| *missing > 0 && !maker.meta.is_terminating())?;
         let source = maker.meta.owner_ref().and_then(|owner| model.workload(&owner)).unwrap_or(maker);
+        // The rollout that is under way ends the older revision's trouble.
+        (maker.revision() >= source.revision() || maker.revision().is_none()).then_some(())?;
         let refused = Refused { exam, maker, source, missing };
         let (since, explanation) = match complaint(model, maker) {
             Some((since, message)) => (since, refused.explain(message)),
@@ -218,8 +220,16 @@ impl<'a> Refused<'a> {
         Explanation::new(cause, text!("Its {} cannot be created: {}", what, why))
     }
 
-    /// Each attempt has a new pod name.
+    /// Each attempt has a new pod name, and a policy can quote an env value or an argument.
     fn relay(self, words: &str) -> Text {
+        let is_given =
+            |word: &&str| word.len() >= 6 && self.maker.spec.template.spec.all_containers().any(|it| it.is_given(word));
+        let tokens = words
+            .split(|c: char| c.is_whitespace() || "\"'`,[](){}".contains(c))
+            .map(|it| it.trim_end_matches(['.', ':', ';']));
+        let given =
+            tokens.flat_map(|it| [Some(it), it.split_once('=').map(|(_, value)| value)]).flatten().filter(is_given);
+        let words = given.fold(words.to_owned(), |words, value| words.replace(value, "…"));
         let prefix = format!("{}-", self.maker.meta.name());
         let mut pieces = words.split(&prefix);
         let head = pieces.next().unwrap_or_default().to_owned();

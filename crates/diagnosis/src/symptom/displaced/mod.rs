@@ -111,7 +111,8 @@ fn cases<'a>(exam: &'a Exam, leavers: &'a [Departure]) -> Vec<Case<'a>> {
             Standing::Passing
         };
         let fate = match standing {
-            _ if is_bare && exam.subject.key == pod.meta.key => {
+            // An Event does not tell whether its pod had one.
+            _ if is_bare && exam.subject.key == pod.meta.key && pod.meta.created.is_some() => {
                 Some(text!("It has no controller, so nothing replaces it."))
             }
             Standing::Overdue => Some(text!("It has not been replaced.")),

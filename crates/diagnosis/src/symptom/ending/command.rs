@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use holdup_api::{Basis, Cause};
-use holdup_model::{ARCHITECTURE_LABEL, ContainerStatus, Pod, Str};
+use holdup_model::{ARCHITECTURE_LABEL, ContainerStatus, Digest, Pod, Str};
 
 use super::Ended;
 use crate::{
     Fix,
     engine::Exam,
     symptom::case::{Explanation, advice, who},
-    text::of_nodes,
+    text::{of_nodes, terminal_only},
 };
 
 pub fn start_error(ended: Ended<'_>) -> Option<Explanation<'_>> {
@@ -31,10 +31,7 @@ pub fn refused<'a>(
     status: &'a ContainerStatus,
     message: &str,
 ) -> Option<Explanation<'a>> {
-    let of_runc = message.split_once("exec: \"").and_then(|(_, rest)| rest.rsplit_once("\": "));
-    let of_escaped_runc = || message.split_once("exec: \\\"").and_then(|(_, rest)| rest.rsplit_once("\\\": "));
-    let of_crun = || message.split_once("executable file `").and_then(|(_, rest)| rest.rsplit_once("` "));
-    let named = of_runc.or_else(of_escaped_runc).or_else(of_crun);
+    let named = program_and_fault(message);
     if named.map_or(message, |(_, why)| why).contains(": exec format error") || message.ends_with("exec format error") {
         return Some(wrong_platform(exam, pod, status));
     }
@@ -44,6 +41,13 @@ pub fn refused<'a>(
         Some((program, why)) => {
             let is_there = why.contains("permission denied") || why.contains("is a directory");
             let fault = if is_there { "is not executable" } else { "is not in the image" };
+            // A variable is expanded in it, and with no command the first argument takes its place.
+            let is_literal = pod.spec.container(&status.name).is_none_or(|spec| match spec.command.first() {
+                Some(written) => *written == Digest::of(program),
+                None => spec.args.is_empty(),
+            });
+            let shown =
+                |name: &str| if is_literal { text!(", {},", name) } else { terminal_only(text!(", {},", name)) };
             match program.split_once(char::is_whitespace) {
                 _ if program.starts_with('-') => {
                     text!("its command is a flag, so the program's name is missing before it")
@@ -51,13 +55,21 @@ pub fn refused<'a>(
                 _ if program.split_whitespace().next().is_some_and(|first| first.contains('=')) => {
                     text!("its command begins by setting a variable, which only a shell can do")
                 }
-                Some((first, _)) => text!("{} and its arguments are written as one word, which {}", first, fault),
-                None => text!("its command, {}, {}", program, fault),
+                Some((first, _)) => {
+                    text!("its program{} and its arguments are written as one word, which {}", shown(first), fault)
+                }
+                None => text!("its command{} {}", shown(program), fault),
             }
         }
     };
     let summary = text!("{} cannot start: {}.", who(pod, status), problem);
     Some(Explanation::new(Cause::BadCommand, summary).advising(move || correct(exam, pod, &status.name)))
+}
+
+/// As runc and crun word it.
+fn program_and_fault(message: &str) -> Option<(&str, &str)> {
+    let between = |(start, end): (&str, &str)| message.split_once(start)?.1.rsplit_once(end);
+    [("exec: \"", "\": "), ("exec: \\\"", "\\\": "), ("executable file `", "` ")].into_iter().find_map(between)
 }
 
 pub fn correct(exam: &Exam, pod: &Pod, container: &Str) -> Fix {

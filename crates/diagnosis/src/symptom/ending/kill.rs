@@ -114,25 +114,28 @@ pub fn by_stranger(ended: Ended<'_>) -> Explanation<'_> {
 fn kill(ended: Ended<'_>) -> Option<Kill<'_>> {
     let exam = ended.exam;
     let about_it = |event: &&Event| event.container.is_empty() || event.container == ended.status.name;
-    let reported = exam.model.events_of(ended.pod).filter(about_it).rev().find_map(|event| {
-        let cause = cause_in(event, &ended.status.name)?;
+    let kills = || {
+        exam.model.events_of(ended.pod).filter(about_it).filter_map(|it| Some((it, cause_in(it, &ended.status.name)?)))
+    };
+    // A hook also fails when the container exits under it.
+    let fits = |cause: &Cause| *cause != Cause::PostStartHook || [0, 137, 143].contains(&ended.run.exit_code);
+    let reported = kills().rev().find_map(|(event, cause)| {
         let is_of_this_run = event.last.is_some_and(|at| {
             ended.run.started_at.is_none_or(|start| at >= start)
                 && ended.run.finished_at.is_none_or(|end| at <= end.plus(SLACK_SECONDS))
         });
         // The throttle sets in only after several kills, so a lone old Event says nothing of a later clean exit.
         let was_throttled = event.count >= ended.status.restarts.min(3);
-        (is_of_this_run || could_be(ended, cause, was_throttled)).then_some(cause)
+        (is_of_this_run || (could_be(ended, cause, was_throttled) && !has_stopped(ended, event))).then_some(cause)
     });
     let in_status = ended.status.waiting().filter(|it| it.reason == "PostStartHookError").map(|_| Cause::PostStartHook);
-    let reported = in_status.or(reported);
+    let reported = in_status.or(reported).filter(fits);
     // Events are throttled and expire, so a cause stands for as long as runs end the same way.
     let remembered = || {
+        let knew = |cause| exam.knew(Symptom::CrashLoop, cause) || exam.knew(Symptom::PodFailed, cause);
+        let is_over = |cause| kills().any(|(event, of)| of == cause && has_stopped(ended, event));
         let kinds = [Cause::LivenessProbe, Cause::StartupProbe, Cause::PostStartHook];
-        kinds.into_iter().find(|cause| {
-            (exam.knew(Symptom::CrashLoop, *cause) || exam.knew(Symptom::PodFailed, *cause))
-                && could_be(ended, *cause, false)
-        })
+        kinds.into_iter().filter(fits).find(|cause| knew(*cause) && could_be(ended, *cause, false) && !is_over(*cause))
     };
     let by_event = reported.or_else(|| remembered().filter(|cause| *cause != Cause::StartupProbe || !is_timed(ended)));
     let (cause, basis, proof) = match by_event {
@@ -152,6 +155,25 @@ fn kill(ended: Ended<'_>) -> Option<Kill<'_>> {
         None => return None,
     };
     Some(Kill { cause, probe: probe_of(ended, cause), basis, proof })
+}
+
+/// Whether later starts were reported, which share the kill's throttle, and their ends were not.
+fn has_stopped(Ended { exam, pod, status, .. }: Ended, kill: &Event) -> bool {
+    let starts = || exam.model.events_of(pod).filter(|it| it.reason == "Pulled" && it.container == status.name);
+    kill.count < 3
+        && starts().map(|it| it.count).fold(0, u32::saturating_add) >= kill.count + 3
+        && starts().any(|it| it.last > kill.last.map(|at| at.plus(SLACK_SECONDS)))
+}
+
+/// A kill that the kubelet has reported, and that this run's end does not look like.
+pub fn doubt(ended: Ended) -> Option<Text> {
+    let mut kills = ended.exam.model.events_of(ended.pod).filter(|it| it.container == ended.status.name);
+    Some(match kills.find_map(|event| cause_in(event, &ended.status.name))? {
+        Cause::PostStartHook => text!("Its postStart hook fails too, as any hook does when its container exits first."),
+        _ => text!(
+            "The kubelet has killed earlier runs for a failing probe. This code could be how it takes such a kill."
+        ),
+    })
 }
 
 fn cause_in(event: &Event, container: &str) -> Option<Cause> {
@@ -181,20 +203,28 @@ fn probe_of(ended: Ended<'_>, cause: Cause) -> Option<&Probe> {
 }
 
 /// Whether the last run ended as such a kill would leave it.
-fn could_be(ended: Ended, cause: Cause, may_exit_cleanly: bool) -> bool {
+fn could_be(ended: Ended, cause: Cause, was_throttled: bool) -> bool {
     let Ended { exam, run, status, .. } = ended;
     let earlier_pods = exam.earlier(Symptom::CrashLoop).filter(|it| it.has(cause)).into_iter().flat_map(|it| &it.pods);
     let mut earlier_runs = earlier_pods.filter_map(|pod| pod.status.container(&status.name)?.last_ended_run());
     let slack = probe_of(ended, cause).map_or(0, |probe| probe.period) + SLACK_SECONDS;
     let lasts_alike = |other: &Run| other.seconds().zip(run.seconds()).is_none_or(|(a, b)| (a - b).abs() <= slack);
     let ends_alike = [137, 143].contains(&run.exit_code)
-        || (run.exit_code == 0 && may_exit_cleanly)
+        || (was_throttled
+            && (run.exit_code == 0 || probe_of(ended, cause).is_some_and(|it| lasts_as_allowed(ended, it))))
         || earlier_runs.any(|it| it.exit_code == run.exit_code && lasts_alike(it));
     ends_alike
         && match probe_of(ended, cause) {
             Some(probe) => run.seconds().is_none_or(|seconds| seconds + SLACK_SECONDS >= soonest_kill(probe)),
             None => cause == Cause::PostStartHook && ended.spec().is_some_and(|it| it.lifecycle.post_start.is_some()),
         }
+}
+
+/// Whether the run ended between the probe's last chance and the end of the grace period.
+fn lasts_as_allowed(Ended { pod, run, .. }: Ended, probe: &Probe) -> bool {
+    let grace = probe.grace_seconds.unwrap_or(pod.spec.grace_seconds());
+    let latest = (probe.allowance() + probe.timeout + SLACK_SECONDS).saturating_add(grace);
+    run.seconds().is_some_and(|seconds| (soonest_kill(probe).max(1)..=latest).contains(&seconds))
 }
 
 /// The first attempt can come at once, so the last is one period short of the allowance.

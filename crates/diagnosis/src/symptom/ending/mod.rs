@@ -91,6 +91,7 @@ impl<'a> Ended<'a> {
                 let rest = (holds_up && self.spec().is_none_or(|it| !it.is_sidecar()))
                     .then_some(", so the containers after it never start");
                 let doubt = match code {
+                    _ if let Some(doubt) = kill::doubt(self) => doubt,
                     129..=192 => text!("A code above 128 is a signal's number by convention. Only its log says more."),
                     _ => text!("The program ended by itself, and chose the code. Only its log says why."),
                 };

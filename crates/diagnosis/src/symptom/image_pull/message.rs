@@ -17,6 +17,8 @@ pub enum Fault {
     WrongPlatform,
     ShortName,
     DiskFull,
+    /// The runtime, or its storage, fails on the node.
+    OnNode,
     /// The kubelet's own limit on pulls a second.
     Throttled,
 }
@@ -93,6 +95,18 @@ pub fn read(message: &str, image: &str) -> Option<Fault> {
         () if has(&["pull qps exceeded"]) => Fault::Throttled,
         () if has(&["no match for platform", "no image found in", "no matching manifest for"]) => Fault::WrongPlatform,
         () if has(&["no space left on device"]) => Fault::DiskFull,
+        () if has(&[
+            "dial unix",
+            "failed to extract layer",
+            "extraction snapshot",
+            "input/output error",
+            "read-only file system",
+        ]) =>
+        {
+            Fault::OnNode
+        }
+        // The kubelet's own deadline ends a pull that is only slow.
+        () if has(&["context deadline exceeded"]) && !message.contains("://") => return None,
         () if has(&["did not resolve to an alias", "short name mode is enforcing"]) => Fault::ShortName,
         () if has(&["429 too many requests", "toomanyrequests:", "pull rate limit"]) => Fault::RateLimited,
         () if has(&["gave http response to https client"]) => {
@@ -123,4 +137,10 @@ pub fn read(message: &str, image: &str) -> Option<Fault> {
 pub fn registry_of(image: &str) -> &str {
     let host = image.split_once('/').map(|(first, _)| first);
     host.filter(|host| host.contains(['.', ':']) || *host == "localhost").unwrap_or("docker.io")
+}
+
+/// The host of the request that failed. A registry sends pulls on to others, for tokens and for layers.
+pub fn peer_in(message: &str) -> Option<&str> {
+    let authority = message.rsplit_once("\"https://")?.1.split(['/', '"', '?']).next()?;
+    authority.rsplit('@').next()
 }

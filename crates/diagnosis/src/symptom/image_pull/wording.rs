@@ -5,7 +5,7 @@ use std::sync::Arc;
 use holdup_api::{Basis, Cause, Symptom};
 use holdup_model::{ARCHITECTURE_LABEL, ContainerStatus, ObjectRef, Pod};
 
-use super::message::{Fault, registry_of};
+use super::message::{Fault, peer_in, registry_of};
 use crate::{
     Fix, Text,
     engine::Exam,
@@ -15,7 +15,7 @@ use crate::{
         backends,
         case::{Explanation, advice, who},
     },
-    text::{list, node, of_nodes, relayed},
+    text::{list, node, of_nodes, quoted, relayed},
 };
 
 #[derive(Clone, Copy)]
@@ -43,8 +43,8 @@ impl<'a> Pull<'a> {
                         self.in_source(text!("Load {} onto the nodes, or set imagePullPolicy to IfNotPresent.", image))
                     });
             }
-            (_, Some((_, Some(fault)))) => self.of_fault(fault),
-            ("RegistryUnavailable", _) => self.of_fault(Fault::Unreachable("is unavailable")),
+            (_, Some((message, Some(fault)))) => self.of_fault(fault, peer_in(message)),
+            ("RegistryUnavailable", _) => self.of_fault(Fault::Unreachable("is unavailable"), None),
             ("SignatureValidationFailed", _) => self
                 .cannot(Cause::Unknown, text!("the node's policy rejects its signature"))
                 .advising(move || self.in_source(text!("Use an image that is signed as the node's policy demands."))),
@@ -61,13 +61,17 @@ impl<'a> Pull<'a> {
             .noting(Basis::Assumed, text!("The kubelet tries again by itself, after a wait that doubles up to 5m."))
     }
 
-    fn of_fault(self, fault: Fault) -> Explanation<'a> {
+    fn of_fault(self, fault: Fault, peer: Option<&str>) -> Explanation<'a> {
         let Self { exam, pod, image, .. } = self;
         let registry = registry_of(image);
         let by_registry = |cause: Cause, how: &str| {
             let shared =
                 SharedCause::new(format!("registry {registry} {cause}"), text!("held up by registry {} too", registry));
-            self.cannot(cause, text!("registry {} {}", registry, how)).sharing(shared)
+            let why = match peer.filter(|peer| *peer != registry) {
+                Some(peer) => text!("{}, which serves registry {}, {}", peer, registry, how),
+                None => text!("registry {} {}", registry, how),
+            };
+            self.cannot(cause, why).sharing(shared)
         };
         match fault {
             Fault::NotFound { is_layer, is_mixed } => {
@@ -127,6 +131,12 @@ impl<'a> Pull<'a> {
                 .sharing(SharedCause::of_node(&pod.node, Symptom::ImagePull, Cause::Disk))
                 .advising(move || {
                     advice::describe_node(pod, text!("Free space on the node's image disk, or enlarge it."))
+                }),
+            Fault::OnNode => self
+                .cannot(Cause::Unknown, text!("the container runtime on node {} fails to store it", node(&pod.node)))
+                .sharing(SharedCause::of_node(&pod.node, Symptom::ImagePull, Cause::Unknown))
+                .advising(move || {
+                    advice::describe_node(pod, text!("Check that node's container runtime, and its disk."))
                 }),
             Fault::Throttled => self
                 .cannot(Cause::Unknown, text!("the kubelet is starting too many pulls at once"))
@@ -198,7 +208,12 @@ impl<'a> Pull<'a> {
     }
 }
 
-/// A name that was written as a URL can hold a password.
+/// A name that was written like a URL can hold a password.
 fn relayed_name(image: &str) -> Text {
-    if image.contains("://") { relayed(image) } else { crate::text::quoted(image) }
+    quoted(
+        &image
+            .rsplit_once('@')
+            .filter(|(_, rest)| rest.contains('/'))
+            .map_or(image.to_owned(), |(_, rest)| format!("…@{rest}")),
+    )
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use holdup_api::{Basis, Cause, Severity, Symptom};
-use holdup_model::{Condition, Kind, Phase, Pod, Workload};
+use holdup_model::{Condition, Event, Key, Kind, Phase, Pod, Workload};
 
 use super::failure;
 use crate::{
@@ -15,12 +15,15 @@ use crate::{
         case::{self, Case, Standing},
         contrast, displaced,
         ending::Ended,
+        image_pull,
     },
     text::{count, duration, relayed},
 };
 
 /// One or two failures are what retries are for.
 const WORRYING_FAILURES: usize = 3;
+/// The longest wait before a retry is six minutes.
+const RETRY_SECONDS: i64 = 600;
 const DEFAULT_BACKOFF_LIMIT: i32 = 6;
 
 /// The condition that ends a Job. The first comes while its pods are still being stopped.
@@ -85,13 +88,20 @@ pub fn examine(exam: &Exam, job: &Workload) -> Option<Finding> {
     let of_pods = case::gather(exam, Symptom::PodFailed, attempts);
     let Some(defeat) = defeat(job) else {
         let mut finding = of_pods?;
-        let mut pods = exam.model.pods.owned_by(&job.to_ref());
-        let has_progressed =
-            pods.any(|pod| pod.status.phase == Phase::Succeeded && pod.status.ready_changed >= latest_failure);
-        (!has_progressed).then_some(())?;
+        let successes: Vec<_> =
+            exam.model.pods.owned_by(&job.to_ref()).filter(|pod| pod.status.phase == Phase::Succeeded).collect();
+        // One index can keep failing while the others succeed.
+        let is_over = successes.len() as i64 >= job.spec.completions.unwrap_or(1).into()
+            || (successes.iter().any(|pod| pod.status.ready_changed >= latest_failure)
+                && latest_failure.is_none_or(|at| !exam.is_before(at.plus(RETRY_SECONDS))));
+        (!is_over).then_some(())?;
+        let limit = match job.spec.backoff_limit_per_index {
+            Some(limit) => text!("backoffLimitPerIndex of {}", limit),
+            None => text!("backoffLimit of {}", limit),
+        };
         let next = if job.spec.paused { "is suspended" } else { "tries again, after a wait that doubles from 10s" };
-        finding.summary.push(text!(" {} {}, up to its backoffLimit of {}.", job.to_ref(), next, limit));
-        if failures < WORRYING_FAILURES {
+        finding.summary.push(text!(" {} {}, up to its {}.", job.to_ref(), next, limit));
+        if failures < WORRYING_FAILURES || failures <= successes.len() {
             (finding.severity, finding.patience) = (Severity::Info, Patience::Usual);
         }
         return Some(finding);
@@ -118,6 +128,8 @@ fn without_pods(exam: &Exam, job: &Workload) -> Finding {
     if exam.model.pods.owned_by(&job.to_ref()).any(|pod| displaced::was_displaced(pod)) {
         finding.summary = text!("Its pods were evicted or preempted, which counts as failing.");
         finding.follows_from(Symptom::Displaced, exam.subject);
+    } else if let Some(obstacle) = never_started(exam, job) {
+        finding.summary = text!("Its pod never started: {}.", obstacle);
     } else if let Some(earlier) =
         exam.earlier(Symptom::PodFailed).filter(|it| Some(it.since) == defeat(job).and_then(|it| it.since))
     {
@@ -130,6 +142,34 @@ fn without_pods(exam: &Exam, job: &Workload) -> Finding {
         finding.note(Basis::Unknown, text!("No pod is left to show why they failed.{}", why));
     }
     finding
+}
+
+/// What a pod that the Job has deleted was still waiting for.
+fn never_started(exam: &Exam, job: &Workload) -> Option<Text> {
+    let gone = exam.model.departures_of(exam.subject).map(|departure| &departure.pod);
+    let mut own = gone.chain(exam.pods.iter().copied()).filter(|pod| pod.meta.owner_ref() == Some(job.to_ref()));
+    let prefix = Key::new(job.meta.namespace(), &format!("{}-", job.meta.name()).into());
+    let reported = || {
+        let is_own =
+            |event: &&Event| event.about.key.name.len() == prefix.name.len() + 5 && event.last >= job.meta.created;
+        let latest = exam.model.events_about_pods_named_like(&prefix).filter(is_own).max_by_key(|event| event.last)?;
+        let is_pull =
+            latest.reason == "Failed" && ["ImagePull", "pull image"].iter().any(|sign| latest.message.contains(sign));
+        is_pull.then(|| text!("its image could not be pulled"))
+    };
+    match own.next_back() {
+        Some(pod) if pod.status.phase != Phase::Pending => None,
+        Some(pod) if pod.node.is_empty() => Some(text!("it had no node")),
+        Some(pod) => {
+            let (status, waiting) =
+                pod.status.containers.iter().find_map(|status| Some((status, status.waiting()?)))?;
+            let image = pod.spec.container(&status.name).filter(|_| image_pull::is_pull_failure(waiting));
+            Some(image.map_or(text!("{} was waiting with reason {}", status.name, waiting.reason), |it| {
+                text!("{} could not be pulled", it.image)
+            }))
+        }
+        None => reported(),
+    }
 }
 
 fn verdict(job: &Workload, defeat: &Condition, limit: i32) -> (Option<Cause>, Text) {
@@ -171,7 +211,12 @@ pub fn fixes(exam: &Exam, finding: &Finding, job: &Workload) -> Vec<Fix> {
     let mut fixes = case::fixes(exam, finding, attempts(exam, job));
     let Some(defeat) = defeat(job) else { return fixes };
     let source = exam.model.workload(exam.subject).map_or(job, Arc::as_ref);
-    if defeat.reason == "DeadlineExceeded" {
+    if never_started(exam, job).is_some() {
+        fixes.insert(
+            0,
+            Fix::advice(text!("Remove what kept its pod from starting.")).risking(belongs_elsewhere(&source.meta)),
+        );
+    } else if defeat.reason == "DeadlineExceeded" {
         let summary = text!(
             "Raise the Job's activeDeadlineSeconds, or find out why it takes so long. Time spent Pending counts too."
         );

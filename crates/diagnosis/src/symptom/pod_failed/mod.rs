@@ -30,12 +30,15 @@ pub const ANALYZER: Analyzer = Analyzer {
 };
 
 fn examine(exam: &Exam) -> Option<Finding> {
-    let mut finding = match job::failing(exam) {
+    let job = job::failing(exam);
+    let mut finding = match job {
         Some(job) => job::examine(exam, job)?,
         None => case::gather(exam, Symptom::PodFailed, cases(exam))?,
     };
-    if finding.severity > Severity::Info {
-        (finding.severity, finding.patience) = (Severity::Warning, Patience::None);
+    finding.severity = finding.severity.min(Severity::Warning);
+    // A pod's phase follows its containers by a moment, and its Job may then try again.
+    if finding.severity > Severity::Info && (job.is_some() || finding.pods.iter().any(|pod| pod.is_finished())) {
+        finding.patience = Patience::None;
     }
     Some(finding)
 }
@@ -53,7 +56,10 @@ fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
     let mut cases = Vec::new();
     for &pod in exam.pods.iter().filter(|pod| !pod.meta.is_terminating()) {
         let is_accounted_for = match pod.meta.owner_ref().filter(|_| !pod.is_static()) {
-            Some(job) if job.is(Kind::Job) => pod.is_finished() && exam.model.workload(&job).is_some(),
+            Some(job) if job.is(Kind::Job) => {
+                exam.model.workload(&job).is_some()
+                    && !pod.status.containers.iter().any(|it| !it.is_init && it.running_since().is_some())
+            }
             Some(owner) => pod.is_finished() && owner.known_kind().is_some(),
             None => false,
         };

@@ -35,15 +35,11 @@ pub fn refusal<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, status: &'a ContainerStatu
         return None;
     }
     let cannot_start = text!("{} cannot start", who(pod, status));
+    // These messages can quote the environment.
+    let said = waiting.message.given().map(|message| terminal_only(text!(" It says {}", quoted(message))));
     let look = move || advice::describe(pod, text!("Read the whole message under State."));
     let explanation = if is_runtimes {
-        // A runtime's error can quote the environment.
-        let summary = text!(
-            "{}: the runtime fails with {}.{}",
-            cannot_start,
-            reason,
-            terminal_only(text!(" It says {}", quoted(message)))
-        );
+        let summary = text!("{}: the runtime fails with {}.{}", cannot_start, reason, said);
         let by_memory = Explanation::new(Cause::Unknown, text!("{}.", cannot_start));
         mistyped_memory(exam, pod, Some(&status.name), by_memory)
             .unwrap_or_else(|| Explanation::new(Cause::Unknown, summary).advising(look))
@@ -55,18 +51,15 @@ pub fn refusal<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, status: &'a ContainerStatu
         .iter()
         .any(|it| message.starts_with(it))
     {
-        let summary =
-            text!("{}: a volume's subPath cannot be set up. The kubelet says {}", cannot_start, relayed(message));
+        let summary = text!("{}: a volume's subPath cannot be set up.{}", cannot_start, said);
         Explanation::new(Cause::VolumeMount, summary).advising(move || {
             advice::in_source(exam, pod, text!("Make sure that the subPath, and any host path above it, exists."))
         })
     } else {
-        let summary = text!(
-            "{}: {}{}",
-            cannot_start,
-            reason,
-            waiting.message.given().map_or(text!("."), |it| text!(", {}", relayed(it)))
-        );
+        let summary = match waiting.message.given().filter(|_| reason != "CreateContainerConfigError") {
+            Some(message) => text!("{}: {}, {}", cannot_start, reason, relayed(message)),
+            None => text!("{}: {}.{}", cannot_start, reason, said),
+        };
         let explanation = Explanation::new(Cause::Unknown, summary).advising(look);
         if is_cold_cache(message) || message.starts_with("services have not yet been read") {
             return Some(Obstacle::passing(&status.name, explanation));

@@ -146,6 +146,14 @@ fn unexplained<'a>(pod: &'a Pod, pull: Option<&'a Event>) -> Obstacle<'a> {
             let summary = text!("The kubelet is still pulling {}. By default a node pulls one image at a time.", image);
             (patience::STARTING_SECONDS, Explanation::new(Cause::Unknown, summary))
         }
+        None if let Some(hooked) = pod.spec.all_containers().find(|it| it.lifecycle.post_start.is_some()) => {
+            let summary = text!(
+                "Its containers are still being created. The kubelet shows that until the postStart hook of {} ends, so the \
+                 hook may be hanging.",
+                hooked.name
+            );
+            (SILENT_SECONDS, Explanation::blank(summary))
+        }
         None if pod.status.containers.is_empty() => (
             SILENT_SECONDS,
             Explanation::blank(text!("The kubelet of {} has not reported on the pod yet.", node(&pod.node))),
