@@ -30,13 +30,21 @@ subjects:
   namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 
-{{/* Not empty if there is a "default" diagnosis that this release did not make. Helm would refuse to install over it. */}}
-{{- define "holdup.foreignDiagnosis" -}}
+{{/*
+Not empty if the "default" diagnosis is part of this release. Helm refuses to add one that somebody else made. But
+once it is part of the release it has to stay so, even if a user has made it anew, or an upgrade would delete it. The
+service account remembers which it was.
+*/}}
+{{- define "holdup.hasDiagnosis" -}}
+{{- $isForeign := false -}}
 {{- if .Capabilities.APIVersions.Has "holdup.dev/v1alpha1/ClusterDiagnosis" -}}
-{{- with lookup "holdup.dev/v1alpha1" "ClusterDiagnosis" "" "default" -}}
-{{- $notes := .metadata.annotations | default dict -}}
-{{- $owner := printf "%s/%s" (get $notes "meta.helm.sh/release-namespace") (get $notes "meta.helm.sh/release-name") -}}
-{{- if ne $owner (printf "%s/%s" $.Release.Namespace $.Release.Name) }}foreign{{ end -}}
+  {{- with lookup "holdup.dev/v1alpha1" "ClusterDiagnosis" "" "default" -}}
+    {{- $name := dig "metadata" "annotations" "meta.helm.sh/release-name" "" . -}}
+    {{- $namespace := dig "metadata" "annotations" "meta.helm.sh/release-namespace" "" . -}}
+    {{- $account := lookup "v1" "ServiceAccount" $.Release.Namespace (include "holdup.name" $) -}}
+    {{- $wasOutside := or $.Release.IsInstall (dig "metadata" "annotations" "holdup.dev/without-diagnosis" "" $account) -}}
+    {{- $isForeign = and $wasOutside (or (ne $name $.Release.Name) (ne $namespace $.Release.Namespace)) -}}
+  {{- end -}}
 {{- end -}}
-{{- end -}}
+{{- if and .Values.diagnosis.create (not $isForeign) }}true{{ end -}}
 {{- end }}

@@ -2,6 +2,10 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "holdup.metadata" . | nindent 2 }}
+  {{- if not (include "holdup.hasDiagnosis" .) }}
+  annotations:
+    holdup.dev/without-diagnosis: "true"
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -67,7 +67,10 @@ fn a_release_is_restricted_can_be_drained_and_leaves_the_records() {
     cluster.put([diagnosis("mine", json!({}))]);
     let values = "readLogs=true,rbac.aggregateToView=true,networkPolicy.enabled=true,grafanaDashboard.enabled=true,\
         priorityClassName=system-cluster-critical,diagnosis.spec.patienceSeconds=60";
-    helm(&cluster, &format!("{INSTALL} --set {values}")).unwrap();
+    let crds = cluster.dir().join("crds.yaml");
+    std::fs::write(&crds, helm(&cluster, "show crds charts/holdup").unwrap()).unwrap();
+    cluster.run(&format!("apply --server-side --force-conflicts -f {}", crds.display()));
+    helm(&cluster, &format!("{INSTALL} --reset-then-reuse-values --set {values}")).unwrap();
     replicas_are_apart(&cluster);
     let edited = cluster.api().get(DEFAULT).unwrap();
     assert_eq!(edited["spec"], json!({"excludeSymptoms": ["Displaced"], "patienceSeconds": 60}));
@@ -95,6 +98,17 @@ fn a_release_is_restricted_can_be_drained_and_leaves_the_records() {
         helm(&cluster, &format!("install {release} charts/holdup --namespace holdup")).unwrap();
         assert_eq!(records(), before);
         assert_eq!(cluster.api().get(DEFAULT).unwrap()["spec"]["excludeSymptoms"], json!(["Displaced"]));
+    }
+    // Nor does an upgrade of either release remove one that a user has made anew.
+    cluster.api().delete(DEFAULT).unwrap();
+    cluster.put([diagnosis("default", json!({}))]);
+    let before = records();
+    for release in ["holdup", "other"] {
+        helm(&cluster, &format!("upgrade {release} charts/holdup --namespace holdup")).unwrap();
+        assert_eq!(
+            (records(), cluster.api().get(DEFAULT).unwrap()["spec"].take()),
+            (before.clone(), json!({"patienceSeconds": 2}))
+        );
     }
 }
 
