@@ -1,10 +1,9 @@
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use holdup_model::{Selector, Time};
-use holdup_source::ConnectOptions;
 
-use crate::command;
+use crate::{command, connection_flags::ConnectionFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -13,13 +12,14 @@ Examples:
   holdup drain node-1            would this drain finish?
   holdup fit -f web.yaml         would this workload be scheduled?
   holdup timeline node-1         where did the time go after it was lost?
-  kubectl get pods,nodes,pdb,deploy,rs,events -A -o json | holdup --from -
+  holdup snapshot cluster.gz     save the evidence
+  holdup --from bundle.tar.gz    what was stuck in a snapshot, a dump or a support bundle
 
 Exit status: 0 if it ran, 1 if the command's test failed (see --fail-on), 2 if it could not run.";
 
 /// Says why pods are Pending or keep dying, why a drain hangs, and what happens after a node is lost.
 #[derive(Parser)]
-#[command(name = "holdup", version, after_help = EXAMPLES)]
+#[command(name = "holdup", version)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -39,6 +39,14 @@ pub enum Command {
     Placement(command::placement::Options),
     /// Show where the time went after a node was lost, and what comes next
     Timeline(command::timeline::Options),
+    /// Save what a diagnosis needs, without env values, arguments or logs, for --from to read
+    Snapshot(command::snapshot::Options),
+    /// Print a symptom's manual page
+    Explain(command::explain::Options),
+    /// Print the JSON Schema of the report that -o json prints
+    Schema,
+    /// Print a shell's completion script
+    Completion(command::completion::Options),
     /// Watch the cluster, and write findings to ClusterDiagnosis status, Events and metrics
     Operator(command::operator::Options),
 }
@@ -57,18 +65,14 @@ pub struct Common {
     /// The output format
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text")]
     pub output: Format,
-    /// Read saved objects (JSON or YAML) instead of a cluster; - is standard input. Repeatable
+    /// Read a saved cluster instead: JSON, YAML, a directory or an archive; - is standard input. Repeatable
     #[arg(long, global = true, value_name = "PATH")]
     pub from: Vec<PathBuf>,
     /// Judge at this time [default: the present; with --from, the newest time in the files]
     #[arg(long, global = true, value_name = "RFC3339")]
     pub now: Option<Time>,
-    /// The kubeconfig context to use
-    #[arg(long, global = true, value_name = "NAME")]
-    pub context: Option<String>,
-    /// The kubeconfig file to use
-    #[arg(long, global = true, value_name = "PATH")]
-    pub kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    pub connection: ConnectionFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -81,8 +85,21 @@ pub enum Format {
     Html,
 }
 
-impl Common {
-    pub fn connect_options(&self) -> ConnectOptions {
-        ConnectOptions { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+/// How the program was called: by its own name, or by kubectl as a plugin.
+pub fn program() -> &'static str {
+    if called_as().starts_with("kubectl") { "kubectl holdup" } else { "holdup" }
+}
+
+pub fn called_as() -> String {
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Arguments {
+    /// Exits on `--help`, and on arguments that make no sense.
+    pub fn read() -> Self {
+        let examples = EXAMPLES.replace(" holdup ", &format!(" {} ", program()));
+        let matches = Self::command().bin_name(program()).after_help(examples).get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 }

@@ -13,4 +13,7 @@ pub enum Error {
     Runtime(std::io::Error),
     #[error("cannot write the output: {0}")]
     Output(String),
+    /// Ends a watch, and is no failure.
+    #[error("the output was closed")]
+    ReaderGone,
 }

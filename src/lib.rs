@@ -2,15 +2,15 @@
 
 mod arguments;
 mod command;
+mod connection_flags;
 mod error;
 mod input;
 mod logs;
 mod render;
+mod snapshot;
 mod target;
 
 use std::{io::Write, process::ExitCode};
-
-use clap::Parser;
 
 use crate::{
     arguments::{Arguments, Command},
@@ -25,8 +25,13 @@ enum Verdict {
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(Verdict::Passed) => ExitCode::SUCCESS,
+    let words = || std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>();
+    let outcome = match arguments::called_as().as_str() {
+        "kubectl_complete-holdup" => command::completion::answer_kubectl(&words()),
+        _ => run(Arguments::read()),
+    };
+    match outcome {
+        Ok(Verdict::Passed) | Err(Error::ReaderGone) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
         Err(error) => {
             // There is nowhere left to report a failure to write this.
@@ -43,6 +48,10 @@ fn run(Arguments { command, diagnose, common }: Arguments) -> Result<Verdict, Er
         Some(Command::Fit(options)) => command::fit::run(&options, &common),
         Some(Command::Placement(options)) => command::placement::run(&options, &common),
         Some(Command::Timeline(options)) => command::timeline::run(&options, &common),
+        Some(Command::Snapshot(options)) => command::snapshot::run(&options, &common),
+        Some(Command::Explain(options)) => command::explain::run(&options, &common),
+        Some(Command::Schema) => render::write_out(&holdup_api::Report::schema()).map(|()| Verdict::Passed),
+        Some(Command::Completion(options)) => command::completion::run(&options),
         Some(Command::Operator(options)) => command::operator::run(&options, &common),
     }
 }

@@ -62,6 +62,11 @@ impl<'a> Target<'a> {
             ([], Some(kind)) => match (model.coverage(kind), model.unreadable().find(is_unreadable)) {
                 (_, Some((_, _, why))) => format!("{type_name}/{name} could not be read: {}", why.0),
                 (Some(Coverage::Missing(why)), _) => format!("{} could not be read. {why}", kind.plural()),
+                (Some(Coverage::Partial { .. }), _) => {
+                    format!(
+                        "{type_name}/{name} was not found in the namespaces that could be read. Pass -n with its own"
+                    )
+                }
                 (None, _) => {
                     format!("the input has no {0}. Add the output of `kubectl get {0} -A -o json`", kind.plural())
                 }
@@ -72,6 +77,10 @@ impl<'a> Target<'a> {
             },
         };
         Err(Error::Usage(problem))
+    }
+
+    pub fn is_node(&self) -> bool {
+        self.built_in_kind() == Some(Kind::Node)
     }
 
     fn built_in_kind(&self) -> Option<Kind> {

@@ -51,8 +51,7 @@ jobs:
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
           cargo install --locked --path . --target "$TARGET" --root package
-          cp LICENSE README.md package/bin
-          (cd package/bin && tar -czf "../../holdup-$GITHUB_REF_NAME-$PLATFORM.tar.gz" -- *)
+          .ci/package package/bin/kubectl-holdup* "$PLATFORM" .
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
@@ -101,5 +100,7 @@ jobs:
           helm package charts/holdup --destination dist
           helm push dist/holdup-*.tgz "oci://$REGISTRY/charts"
           cp deploy/crds.yaml dist
+          home=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY
+          krew/manifest "$home" "$home/releases/download/$GITHUB_REF_NAME" dist >dist/krew.yaml
           (cd dist && sha256sum -- * >../SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/* SHA256SUMS

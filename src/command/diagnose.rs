@@ -1,19 +1,20 @@
 //! `holdup [TYPE/NAME]`.
 
 use clap::Args;
-use holdup_api::{Report, Settling, Severity};
+use holdup_api::{Cause, Report, Settling, Severity, Symptom};
 use holdup_diagnosis::{
-    Answer, Audience, Detail, History, Outage, OutageSettings, Outcome, Settings, View, Want, api_subject, api_time,
-    diagnose,
+    Answer, Audience, Detail, Finding, History, Outage, OutageSettings, Outcome, Settings, View, Want, api_subject,
+    api_time, diagnose,
 };
+use holdup_model::Kind;
 
-use super::controller_flags::ControllerFlags;
+use super::{controller_flags::ControllerFlags, watch};
 use crate::{
     Error, Verdict,
     arguments::Common,
-    input::Input,
+    input::{Breadth, Input},
     logs,
-    render::{self, Scope},
+    render::{self, Listing, Scope},
     target::Target,
 };
 
@@ -28,11 +29,34 @@ pub struct Options {
     /// Exit with 1 if a finding is at least this severe: info, warning or critical
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
-    #[command(flatten)]
-    controller: ControllerFlags,
+    /// Also list info findings: what is history, or by design
+    #[arg(long)]
+    info: bool,
+    /// List every finding with its best fix, however many screens that takes
+    #[arg(long)]
+    all: bool,
+    /// Keep running, and print findings as they come and go
+    #[arg(short, long)]
+    watch: bool,
     /// For one object, do not read or show its failed containers' logs and termination messages
     #[arg(long)]
     no_logs: bool,
+    #[command(flatten)]
+    pub(super) controller: ControllerFlags,
+}
+
+impl Options {
+    pub(super) fn listing(&self) -> Listing {
+        match () {
+            () if self.all => Listing::Everything,
+            () if self.info || self.fail_on == Some(Severity::Info) => Listing::WithInfo,
+            () => Listing::Faults,
+        }
+    }
+
+    pub(super) fn has_failed(&self, findings: &[holdup_api::Finding]) -> bool {
+        self.fail_on.is_some_and(|bar| findings.iter().any(|finding| finding.severity >= bar))
+    }
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
@@ -40,17 +64,11 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     if target.is_some() && common.selector.is_some() {
         return Err(Error::Usage("give either an object's name or -l, not both".to_owned()));
     }
-    let mut input = Input::load(common)?;
-    let mut view = View { labels: common.selector.clone().unwrap_or_default(), ..View::default() };
-    view.focus = target.map(|target| target.find(&input.model, input.namespace.as_deref())).transpose()?;
-    if view.focus.is_none()
-        && let Some(namespace) = input.existing_namespace()?
-    {
-        view.limit_to_namespace(namespace);
+    if options.watch {
+        return watch::run(options, target.as_ref(), common);
     }
-
     let settings = options.controller.settings();
-    let mut outcome = look(&input, &view, &settings, &[]);
+    let (mut input, view, mut outcome) = first_look(target.as_ref(), common, &settings)?;
     // The operator has seen what a single look cannot, such as a timer that began under another taint.
     let recorded = if outcome.outages.is_empty() { Vec::new() } else { input.outages().0 };
     let shows_logs = view.focus.is_some() && !options.no_logs;
@@ -60,10 +78,65 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     }
     let mut report = report(&input, &outcome.answers.into_values().next().unwrap_or_default());
     report.logs = sources.iter().filter_map(|source| logs::excerpt(&input.model, source)).collect();
-    let scope = Scope::of(&input, &view);
+    let scope = Scope::of(&input, &view, common, options.listing());
     render::print(common.output, &report, |page| render::report(page, &report, &scope))?;
-    let has_failed = options.fail_on.is_some_and(|bar| report.findings.iter().any(|finding| finding.severity >= bar));
-    Ok(if has_failed { Verdict::Failed } else { Verdict::Passed })
+    Ok(if options.has_failed(&report.findings) { Verdict::Failed } else { Verdict::Passed })
+}
+
+/// Looks at one namespace first, and at the whole cluster only if the answer lies beyond it.
+fn first_look(
+    target: Option<&Target>,
+    common: &Common,
+    settings: &OutageSettings,
+) -> Result<(Input, View, Outcome), Error> {
+    let is_wide = common.all_namespaces || target.is_some_and(Target::is_node);
+    let mut input = Input::read(common, if is_wide { Breadth::Whole } else { Breadth::Narrow }, None)?;
+    if input.is_narrow() {
+        // An object that is not here may be in another namespace, and the error should say which.
+        if let Some(view) = view(&input, target, common).map(Some).or_else(|error| target.map(|_| None).ok_or(error))? {
+            input.read_nodes(view.focus.as_ref().map(|focus| input.model.subject_above(focus)).as_ref())?;
+            let outcome = look(&input, &view, settings, &[]);
+            if outcome.answers.values().all(|answer| is_local(answer, &view)) {
+                return Ok((input, view, outcome));
+            }
+        }
+        input.widen(common)?;
+    }
+    let view = view(&input, target, common)?;
+    let outcome = look(&input, &view, settings, &[]);
+    Ok((input, view, outcome))
+}
+
+/// Whether nothing in the answer depends on other namespaces, or on nodes beyond the pods' own.
+fn is_local(answer: &Answer, view: &View) -> bool {
+    let is_local = |finding: &Finding| match finding.symptom {
+        Symptom::CrashLoop | Symptom::PodFailed | Symptom::Unready => true,
+        Symptom::ImagePull => finding.shared.is_none(),
+        Symptom::StartBlocked => finding
+            .causes
+            .iter()
+            .all(|it| matches!(it, Cause::MissingConfig | Cause::RunAsNonRoot | Cause::InitRunning)),
+        Symptom::Displaced => !finding.causes.contains(&Cause::Preempted),
+        // For someone who asks about a failing pod, its budget is a side note.
+        Symptom::BudgetBlocked => {
+            view.focus.is_some() && answer.findings.iter().any(|it| it.finding.symptom != Symptom::BudgetBlocked)
+        }
+        _ => false,
+    };
+    let asks_for_budget = view.focus.as_ref().is_some_and(|focus| focus.is(Kind::PodDisruptionBudget));
+    let findings = answer.findings.iter().map(|it| &it.finding).chain(answer.settling.iter().map(|(it, _)| it));
+    !asks_for_budget && findings.clone().all(|finding| is_local(finding))
+}
+
+pub(super) fn view(input: &Input, target: Option<&Target>, common: &Common) -> Result<View, Error> {
+    let mut view = View { labels: common.selector.clone().unwrap_or_default(), ..View::default() };
+    view.focus = target.map(|target| target.find(&input.model, input.namespace.as_deref())).transpose()?;
+    if view.focus.is_none()
+        && let Some(namespace) = input.existing_namespace()?
+    {
+        view.limit_to_namespace(namespace);
+    }
+    Ok(view)
 }
 
 pub(super) fn look(input: &Input, view: &View, outages: &OutageSettings, recorded: &[Outage]) -> Outcome {

@@ -6,13 +6,13 @@ use clap::Args;
 use holdup_api::{FitVerdict, Gap, Report};
 use holdup_diagnosis::{api_time, fit, gaps_for, printable};
 use holdup_model::Model;
-use holdup_source::Files;
+use holdup_source::{Files, Saved};
 
 use crate::{Error, Verdict, arguments::Common, input::Input, render};
 
 #[derive(Args)]
 pub struct Options {
-    /// A manifest with workloads or pods; - is standard input. Repeatable
+    /// A manifest with workloads or pods, or a directory of them; - is standard input. Repeatable
     #[arg(short = 'f', long = "filename", value_name = "MANIFEST", required = true)]
     manifests: Vec<PathBuf>,
 }
@@ -42,10 +42,9 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
 }
 
 fn read(options: &Options, namespace: &str) -> Result<(Model, Vec<String>), Error> {
-    let mut files = Files::new(namespace);
+    let mut files = Files::of_manifests(namespace);
     options.manifests.iter().try_for_each(|path| files.read_path(path))?;
-    let custom_kinds = files.custom_workloads();
-    let manifest = files.into_model();
+    let Saved { model: manifest, custom_workloads: custom_kinds, .. } = files.finish();
     if let Some((kind, key, why)) = manifest.unreadable().next() {
         return Err(Error::Usage(format!("cannot read {kind} {key} in the manifest: {}", why.0)));
     }

@@ -65,7 +65,7 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
     }
     start_logging(options.log_format);
     let settings = holdup_operator::Options {
-        connect: common.connect_options(),
+        connect: common.connection.options(),
         listen: options.listen,
         event_renewal: Duration::from_secs(options.event_renewal),
         lease: options.lease.clone(),

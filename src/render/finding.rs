@@ -5,7 +5,7 @@ use holdup_api::{ContainerLog, Evidence, Finding, Fix, Report, Scheduling, Sever
 use holdup_diagnosis::{count, duration};
 
 use super::{
-    Page, Scope,
+    Listing, Page, Scope,
     page::{bold, loud, styled},
 };
 
@@ -18,11 +18,21 @@ pub fn path(subject: &Subject) -> String {
     format!("{namespace}{}/{}", subject.kind.to_lowercase(), subject.name)
 }
 
-/// The arguments that ask about the subject.
-pub fn arguments(subject: &Subject) -> String {
-    let word = holdup_diagnosis::shell_word;
-    let namespace = subject.namespace.as_ref().map(|namespace| format!("-n {} ", word(namespace))).unwrap_or_default();
-    format!("holdup {namespace}{}", word(&format!("{}/{}", subject.kind.to_lowercase(), subject.name)))
+pub fn in_a_line(page: &mut Page, finding: &Finding, effects: usize) {
+    let effects = if effects > 0 { format!(" (+{effects})") } else { String::new() };
+    page.clipped(
+        &format!("{}  {}  {}{effects}  ", severity(finding), bold(path(&finding.subject)), finding.symptom),
+        &finding.summary,
+    );
+}
+
+fn severity(finding: &Finding) -> String {
+    let colour = match finding.severity {
+        Severity::Critical => AnsiColor::Red,
+        Severity::Warning => AnsiColor::Yellow,
+        _ => AnsiColor::Blue,
+    };
+    loud(colour, finding.severity)
 }
 
 pub fn in_brief(page: &mut Page, finding: &Finding, effects: &[&Finding], report: &Report, scope: &Scope) {
@@ -34,11 +44,12 @@ pub fn in_brief(page: &mut Page, finding: &Finding, effects: &[&Finding], report
 }
 
 pub fn effects(page: &mut Page, root: &Finding, effects: &[&Finding], report: &Report, scope: &Scope) {
-    for effect in effects.iter().take(EFFECT_ROWS) {
+    let most = if scope.listing == Listing::Everything { usize::MAX } else { EFFECT_ROWS };
+    for effect in effects.iter().take(most) {
         let link = if is_peer(effect, root) { "Same cause" } else { "Leads to" };
         page.line(format!("{link}: {}", title(effect, report, scope)));
     }
-    if let more @ 1.. = effects.len().saturating_sub(EFFECT_ROWS) {
+    if let more @ 1.. = effects.len().saturating_sub(most) {
         page.line(format!("and {more} more"));
     }
 }
@@ -95,12 +106,7 @@ fn opening(page: &mut Page, finding: &Finding, report: &Report, scope: &Scope) {
     }
 }
 
-fn title(finding: &Finding, report: &Report, scope: &Scope) -> String {
-    let colour = match finding.severity {
-        Severity::Critical => AnsiColor::Red,
-        Severity::Warning => AnsiColor::Yellow,
-        _ => AnsiColor::Blue,
-    };
+pub fn title(finding: &Finding, report: &Report, scope: &Scope) -> String {
     let is_of_former_pods =
         matches!(finding.symptom, Symptom::PodFailed | Symptom::Displaced | Symptom::StuckTerminating);
     let pods = match scope.pod_total(&finding.subject) {
@@ -115,7 +121,7 @@ fn title(finding: &Finding, report: &Report, scope: &Scope) -> String {
         .filter(|seconds| *seconds > 0)
         .map(|seconds| format!(", {}", duration(if seconds > 600 { seconds / 60 * 60 } else { seconds })))
         .unwrap_or_default();
-    let severity = loud(colour, finding.severity);
+    let severity = severity(finding);
     format!("{severity}  {}  {}{pods}{age}", bold(path(&finding.subject)), finding.symptom)
 }
 

@@ -1,9 +1,12 @@
 //! Results, as text for people or as data.
 
+mod changes;
 mod drain;
 mod finding;
 mod fit;
+mod manual;
 mod markdown;
+mod overview;
 mod page;
 mod placement;
 mod report;
@@ -12,11 +15,13 @@ mod timeline;
 
 use std::io::{self, Write};
 
+pub use changes::changes;
 pub use drain::drain;
 pub use fit::fit;
+pub use manual::manual;
 pub use page::Page;
 pub use placement::placements;
-pub use report::{Scope, report};
+pub use report::{Listing, Scope, report};
 use serde::Serialize;
 pub use timeline::{Context, timeline};
 
@@ -40,10 +45,15 @@ pub fn print(format: Format, data: &impl Serialize, describe: impl FnOnce(&mut P
     write_out(&output)
 }
 
-fn write_out(output: &str) -> Result<(), Error> {
-    match anstream::stdout().lock().write_all(output.as_bytes()) {
-        // The reader, such as `head`, has what it wanted.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(error.to_string())),
-        _ => Ok(()),
-    }
+/// A reader that has gone, such as `head`, has what it wanted, and the exit status still counts.
+pub fn write_out(output: &str) -> Result<(), Error> {
+    write_or_stop(output).or_else(|error| if matches!(error, Error::ReaderGone) { Ok(()) } else { Err(error) })
+}
+
+fn write_or_stop(output: &str) -> Result<(), Error> {
+    let mut stdout = anstream::stdout().lock();
+    stdout.write_all(output.as_bytes()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Error::ReaderGone,
+        _ => Error::Output(error.to_string()),
+    })
 }

@@ -6,11 +6,17 @@ use textwrap::{Options, WordSplitter, core::display_width};
 use super::markdown;
 
 const WIDEST: usize = 120;
+/// Stands in for the height of a screen where there is none.
+const USUAL_HEIGHT: usize = 50;
+/// For the prompt before and after.
+const PROMPT_ROWS: usize = 2;
 
 pub struct Page {
     text: String,
     /// `None` when the output is not a terminal. Lines are then left whole, for grep.
     width: Option<usize>,
+    /// `None` for a document, which may be of any length.
+    height: Option<usize>,
     /// For Markdown: the lines of the code block that is being written.
     code: Option<Vec<String>>,
 }
@@ -30,12 +36,45 @@ pub fn loud(colour: anstyle::AnsiColor, text: impl std::fmt::Display) -> String 
 impl Page {
     pub fn for_stdout() -> Self {
         let size = terminal_size::terminal_size_of(std::io::stdout());
-        Self { text: String::new(), width: size.map(|(width, _)| usize::from(width.0).clamp(40, WIDEST)), code: None }
+        Self {
+            text: String::new(),
+            width: size.map(|(width, _)| usize::from(width.0).clamp(40, WIDEST)),
+            height: Some(size.map_or(USUAL_HEIGHT, |(_, height)| usize::from(height.0).saturating_sub(PROMPT_ROWS))),
+            code: None,
+        }
+    }
+
+    /// An empty page of the same size, for a draft.
+    pub fn blank(&self) -> Self {
+        Self { text: String::new(), code: None, ..*self }
+    }
+
+    pub fn height(&self) -> Option<usize> {
+        self.height
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.width.is_some()
+    }
+
+    /// How many rows of a screen it takes, where a long command runs on.
+    pub fn rows(&self) -> usize {
+        self.text.lines().map(|line| self.width.map_or(1, |width| display_width(line).div_ceil(width).max(1))).sum()
+    }
+
+    /// One line, of which `text` is cut to fit the terminal.
+    pub fn clipped(&mut self, lead: &str, text: &str) {
+        let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(display_width(lead) + 1));
+        let fits = |end: &usize| display_width(&text[..*end]) <= room;
+        match text.char_indices().map(|(end, _)| end).take_while(fits).last().filter(|_| display_width(text) > room) {
+            Some(end) => self.line(format!("{lead}{}…", &text[..end])),
+            None => self.line(format!("{lead}{text}")),
+        }
     }
 
     /// A page on which an indented line is code, and a line that opens with a style is a heading.
     pub fn markdown() -> Self {
-        Self { text: String::new(), width: None, code: Some(Vec::new()) }
+        Self { text: String::new(), width: None, height: None, code: Some(Vec::new()) }
     }
 
     pub fn width(&self) -> usize {

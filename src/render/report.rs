@@ -2,27 +2,46 @@
 
 use std::collections::BTreeMap;
 
-use holdup_api::{Gap, Report, Severity, Subject};
-use holdup_diagnosis::{View, api_subject, count, printable};
+use holdup_api::{Gap, Report, Subject};
+use holdup_diagnosis::{View, api_subject, count, printable, shell_word};
 use holdup_model::{Kind, ObjectRef};
 
 use super::{
     Page, finding,
+    overview::overview,
     roots::{self, Tree},
 };
-use crate::input::Input;
+use crate::{
+    arguments::{Common, program},
+    input::Input,
+};
+
+const GAP_ROWS: usize = 4;
+const VITAL: [Kind; 4] = [Kind::Pod, Kind::Node, Kind::PodDisruptionBudget, Kind::Event];
+
+/// How much an overview lists.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing {
+    Faults,
+    WithInfo,
+    Everything,
+}
 
 /// What was looked at, to put a report in context.
 pub struct Scope {
-    focus: Option<ObjectRef>,
-    place: String,
+    pub(super) focus: Option<ObjectRef>,
+    pub(super) listing: Listing,
+    pub(super) place: String,
+    /// The words that call the program on the same input.
+    invocation: Vec<String>,
+    has_pods: bool,
     checked: String,
     /// How many unfinished pods each subject has.
     pod_totals: BTreeMap<String, usize>,
 }
 
 impl Scope {
-    pub fn of(input: &Input, view: &View) -> Self {
+    pub fn of(input: &Input, view: &View, common: &Common, listing: Listing) -> Self {
         let model = &input.model;
         let mut pod_totals = BTreeMap::new();
         for pod in model.pods.all().iter().filter(|pod| pod.is_active()) {
@@ -46,7 +65,23 @@ impl Scope {
         };
         let place =
             input.namespace.as_ref().map(|name| format!(" in namespace {}", printable(name))).unwrap_or_default();
-        Self { focus: view.focus.clone(), place, checked, pod_totals }
+        let files = common.from.iter().flat_map(|path| ["--from".to_owned(), path.display().to_string()]);
+        let moment = common.now.map(|now| format!("--now={now}"));
+        let invocation = common.connection.kubectl(None).flags.into_iter().chain(files).chain(moment).collect();
+        let has_pods = model.knows_some(Kind::Pod);
+        Self { focus: view.focus.clone(), listing, place, invocation, has_pods, checked, pod_totals }
+    }
+
+    /// The command that asks about the subject. `None` if a name cannot be written safely.
+    pub(super) fn command_for(&self, subject: &Subject) -> Option<String> {
+        let namespace = subject.namespace.iter().flat_map(|namespace| ["-n".to_owned(), namespace.clone()]);
+        let words = self.invocation.iter().cloned().chain(namespace).chain([format!(
+            "{}/{}",
+            subject.kind.to_lowercase(),
+            subject.name
+        )]);
+        let command = words.fold(program().to_owned(), |command, word| format!("{command} {}", shell_word(&word)));
+        (printable(&command) == command).then_some(command)
     }
 
     pub fn pod_total(&self, subject: &Subject) -> Option<usize> {
@@ -55,16 +90,15 @@ impl Scope {
 }
 
 pub fn report(page: &mut Page, report: &Report, scope: &Scope) {
-    let trees = roots::trees(&report.findings);
-    for Tree { root, effects } in &trees {
+    let Some(focus) = &scope.focus else { return overview(page, report, scope) };
+    if report.findings.is_empty() {
+        all_clear(page, report, scope);
+    }
+    for Tree { root, effects } in &roots::trees(&report.findings) {
         page.gap();
-        if scope.focus.is_none() {
-            finding::in_brief(page, root, effects, report, scope);
-            continue;
-        }
         finding::in_depth(page, root, report, scope);
         // What follows from a node's own trouble can be every workload on it.
-        if scope.focus.as_ref().is_some_and(|focus| focus.is(Kind::Node) && api_subject(focus) == root.subject) {
+        if focus.is(Kind::Node) && api_subject(focus) == root.subject {
             page.gap();
             finding::effects(page, root, effects, report, scope);
             continue;
@@ -75,54 +109,52 @@ pub fn report(page: &mut Page, report: &Report, scope: &Scope) {
         }
     }
     page.gap();
-    match trees.first().map(|tree| tree.root) {
-        None if report.settling.is_empty() => nothing_found(page, report, scope),
-        Some(worst) if scope.focus.is_none() => {
-            let of = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
-            let counts = Severity::ALL.iter().rev().filter(|it| of(**it) > 0).map(|it| format!("{} {it}", of(*it)));
-            page.paragraph(&format!(
-                "{}{}. For the evidence and every fix, name one:",
-                counts.collect::<Vec<_>>().join(", "),
-                scope.place
-            ));
-            page.line(format!("  {}", finding::arguments(&worst.subject)));
-        }
-        _ => {}
+    caveats(page, report);
+}
+
+pub fn all_clear(page: &mut Page, report: &Report, scope: &Scope) {
+    if report.gaps.iter().any(|gap| gap.missing == Kind::Pod.name()) && !scope.has_pods {
+        return page.paragraph("No pods were read, so there is no answer.");
     }
+    let caveat = match () {
+        () if !report.gaps.is_empty() => ", as far as could be read",
+        () if report.ignored > 0 => ", but for what is hidden",
+        () => "",
+    };
+    page.paragraph(&match &scope.focus {
+        Some(object) => format!("{}: nothing is holding this up{caveat}.", finding::path(&api_subject(object))),
+        None => format!("Nothing is holding anything up{}{caveat}.", scope.place),
+    });
+    let symptoms = holdup_diagnosis::symptoms().map(|symptom| symptom.as_str()).collect::<Vec<_>>().join(", ");
+    page.paragraph(&format!("Checked {} for: {symptoms}.", scope.checked));
+}
+
+pub fn caveats(page: &mut Page, report: &Report) {
     if report.ignored > 0 {
         page.paragraph(&format!("{} hidden by the holdup.dev/ignore annotation.", count(report.ignored, "finding")));
-    }
-    if !report.settling.is_empty() {
-        page.heading("Too recent to count as findings. Name one to see it in depth");
-        for settling in report.settling.iter().take(10) {
-            page.hanging(
-                "  ",
-                &format!("{}  {}: {}", finding::path(&settling.subject), settling.symptom, settling.summary),
-            );
-        }
-        if let more @ 1.. = report.settling.len().saturating_sub(10) {
-            page.line(format!("  and {more} more"));
-        }
     }
     gaps(page, &report.gaps);
 }
 
-fn nothing_found(page: &mut Page, report: &Report, scope: &Scope) {
-    let symptoms = holdup_diagnosis::symptoms().map(|symptom| symptom.as_str()).collect::<Vec<_>>().join(", ");
-    let place = scope
-        .focus
-        .as_ref()
-        .map_or(scope.place.clone(), |object| format!(" for {}", finding::path(&api_subject(object))));
-    let caveat = if report.gaps.is_empty() { "" } else { " in what could be read" };
-    page.paragraph(&format!("Nothing found{place}{caveat}."));
-    page.paragraph(&format!("Checked {} for: {symptoms}.", scope.checked));
-}
-
+/// Someone with rights to one namespace lacks a dozen kinds, of which only the first few matter.
 pub fn gaps(page: &mut Page, gaps: &[Gap]) {
     if !gaps.is_empty() {
         page.heading("Not checked");
     }
-    for gap in gaps {
+    let is_minor = |gap: &&Gap| {
+        gaps.len() > GAP_ROWS && gap.effect.contains("RBAC") && !VITAL.iter().any(|kind| gap.missing == kind.name())
+    };
+    let (minor, major): (Vec<_>, Vec<_>) = gaps.iter().partition(is_minor);
+    for gap in major {
         page.hanging("  ", &format!("{}: {}", gap.missing, gap.effect));
+    }
+    if !minor.is_empty() {
+        page.hanging(
+            "  ",
+            &format!(
+                "RBAC also forbids: {}.",
+                minor.iter().map(|gap| gap.missing.as_str()).collect::<Vec<_>>().join(", ")
+            ),
+        );
     }
 }

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use crate::world::holdup;
 
-fn path(file: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "tests/recordings", file].iter().collect()
+/// Relative to the repository's root, where tests run, since output repeats it.
+pub fn path(file: &str) -> PathBuf {
+    ["tests/recordings", file].iter().collect()
 }
 
 fn expected(name: &str) -> Value {

@@ -44,6 +44,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// Its JSON Schema, as text.
+    pub fn schema() -> String {
+        format!("{:#}\n", schemars::schema_for!(Self).as_value())
+    }
+
     /// A report with nothing in it.
     pub fn new(observed_at: Time) -> Self {
         Self {
@@ -60,6 +65,39 @@ impl Report {
             placements: None,
             toleration: None,
         }
+    }
+}
+
+words! {
+    /// What happened to a finding.
+    Change {
+        /// It appeared.
+        #[default]
+        New = "new",
+        /// Its causes or its severity changed.
+        Changed = "changed",
+        /// It cleared.
+        Resolved = "resolved",
+    }
+}
+
+/// One line of `holdup --watch -o json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FindingChange {
+    /// When it was seen.
+    pub at: Time,
+    /// What happened.
+    pub change: Change,
+    /// The finding as it is, or as it last was.
+    pub finding: Finding,
+}
+
+impl FindingChange {
+    /// A change that was seen at this time.
+    pub fn new(at: Time, change: Change, finding: Finding) -> Self {
+        Self { at, change, finding }
     }
 }
 

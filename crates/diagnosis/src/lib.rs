@@ -9,6 +9,7 @@ mod text;
 mod disruption;
 mod drain;
 mod engine;
+pub mod essence;
 mod finding;
 mod fit;
 mod fix;

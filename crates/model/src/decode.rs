@@ -186,13 +186,18 @@ fn flat<Spec: DeserializeOwned>(place: &Place, json: &[u8], wrap: impl FnOnce(Re
     usual(place, json, |it: Resource<Unread>| wrap(Resource { meta: it.meta, spec, status: it.status }))
 }
 
+/// The line that serde names is one of the single object, and means nothing to the reader.
+pub fn without_place(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(text.as_str(), |(problem, _)| problem).to_owned()
+}
+
 /// serde quotes the offending value between `"` or backticks.
 fn without_values(error: &serde_json::Error) -> Unreadable {
-    let text = error.to_string();
-    let text = text.rsplit_once(" at line ").map_or(text.as_str(), |(problem, _)| problem);
+    let text = without_place(error);
     Unreadable(match (text.find(['"', '`']), text.rfind(['"', '`'])) {
         (Some(0), Some(end)) => format!("a value{}", &text[end + 1..]),
         (Some(start), Some(end)) => format!("{}{}", text[..start].trim_end(), &text[end + 1..]),
-        _ => text.to_owned(),
+        _ => text,
     })
 }

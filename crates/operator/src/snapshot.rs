@@ -69,7 +69,7 @@ impl Snapshot {
     /// Whether a trouble can be absent only because it cannot be seen.
     pub fn is_blind(&self) -> bool {
         self.coverage.iter().any(|(kind, coverage)| match coverage {
-            Coverage::Complete => false,
+            Coverage::Complete | Coverage::Partial { .. } => false,
             Coverage::Missing(_) => *kind == Kind::Pod,
             Coverage::Stale(_) => matches!(kind, Kind::Pod | Kind::Node | Kind::PodDisruptionBudget),
         })

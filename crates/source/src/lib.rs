@@ -4,7 +4,12 @@
 
 mod file;
 mod live;
+mod snapshot;
 mod splitter;
 
-pub use file::{FileError, Files};
+pub use file::{FileError, Files, Saved};
 pub use live::{Backoff, Cluster, ConnectError, ConnectOptions, RequestError, Updates};
+pub use snapshot::Mark;
+
+/// Is shown each object that is read, in its slim form and as it came.
+pub type Tap = std::sync::Arc<dyn Fn(&holdup_model::Decoded, &[u8]) + Send + Sync>;

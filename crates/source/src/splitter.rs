@@ -1,9 +1,13 @@
 //! Cuts a stream of JSON into single objects as it arrives, so that a list is never held whole.
 
 /// Far above etcd's 1.5 MiB, even when pretty-printed.
-const MAX_OBJECT_BYTES: usize = 32 << 20;
+pub const MAX_OBJECT_BYTES: usize = 32 << 20;
+/// Far above the deepest schema of a custom resource.
+const MAX_DEPTH: usize = 512;
+/// How the lines begin that kubectl, a shell or a chat message puts between two JSON values.
+const PROSE: [&[u8]; 9] = [b"Warning", b"warning", b"Error", b"error", b"No resources", b"---", b"#", b"$ ", b"```"];
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Piece<'a> {
     /// A top-level object that is not a list.
     Object(&'a [u8]),
@@ -22,6 +26,8 @@ pub enum SplitError {
     CutOff { line: usize },
     #[error("line {line}: one object is larger than {} MiB, or a quote is not closed", MAX_OBJECT_BYTES >> 20)]
     TooLarge { line: usize },
+    #[error("line {line}: the JSON is nested beyond the limit of {MAX_DEPTH}")]
+    TooDeep { line: usize },
 }
 
 /// It follows only strings and brackets. What lies between them is checked by whoever parses a piece.
@@ -37,9 +43,17 @@ pub struct Splitter {
     in_string: bool,
     escaped: bool,
     newlines: usize,
+    skips_prose: bool,
+    /// The beginning of the line of prose that is being skipped.
+    prose: Vec<u8>,
 }
 
 impl Splitter {
+    /// For a file, in which kubectl's warnings can stand between the values.
+    pub fn among_prose() -> Self {
+        Self { skips_prose: true, ..Self::default() }
+    }
+
     /// Passes each piece that the chunk completes to `emit`, with the line on which it ends.
     pub fn feed<E: From<SplitError>>(
         &mut self,
@@ -65,6 +79,7 @@ impl Splitter {
             }
             match stop {
                 Stop::ChunkEnd => {}
+                Stop::TooDeep => return Err(SplitError::TooDeep { line: self.line() }.into()),
                 Stop::ArrayStart if opens_items(&self.envelope) => {
                     (self.items_depth, self.is_list) = (Some(2), true);
                     emit(Piece::ListStart(&[&self.envelope, b"]}".as_slice()].concat()), self.line())?;
@@ -85,7 +100,19 @@ impl Splitter {
     }
 
     pub fn finish(&self) -> Result<(), SplitError> {
-        if self.depth == 0 { Ok(()) } else { Err(SplitError::CutOff { line: self.line() }) }
+        if self.depth == 0 { self.check_prose() } else { Err(SplitError::CutOff { line: self.line() }) }
+    }
+
+    /// Any other text may be data in another syntax, which must not be dropped unseen.
+    fn check_prose(&self) -> Result<(), SplitError> {
+        let is_klog =
+            matches!(&self.prose[..], [b'I' | b'W' | b'E', date @ ..] if date.iter().take(4).all(u8::is_ascii_digit));
+        match self.prose.first() {
+            Some(&first) if !is_klog && !PROSE.iter().any(|start| self.prose.starts_with(start)) => {
+                Err(SplitError::Unexpected { line: self.line(), found: first.into() })
+            }
+            _ => Ok(()),
+        }
     }
 
     fn line(&self) -> usize {
@@ -94,7 +121,13 @@ impl Splitter {
 
     fn between_values(&mut self, byte: u8) -> Result<(), SplitError> {
         match (byte, self.items_depth) {
-            (b'\n', _) => self.newlines += 1,
+            (b'\n', _) => {
+                self.check_prose()?;
+                self.prose.clear();
+                self.newlines += 1;
+            }
+            _ if self.prose.len() > 16 => self.check_prose()?,
+            _ if !self.prose.is_empty() => self.prose.push(byte),
             (b' ' | b'\t' | b'\r', _) | (b',', Some(_)) => {}
             (b'{', items) => {
                 self.depth += 1;
@@ -106,6 +139,7 @@ impl Splitter {
                 (self.depth, self.items_depth) = (depth - 1, None);
                 self.envelope.extend((depth == 2).then_some(byte));
             }
+            (_, None) if self.skips_prose => self.prose.push(byte),
             _ => return Err(SplitError::Unexpected { line: self.line(), found: byte.into() }),
         }
         Ok(())
@@ -125,6 +159,9 @@ impl Splitter {
                 }
                 b'{' | b'[' => {
                     self.depth += 1;
+                    if self.depth > MAX_DEPTH {
+                        return (index, Stop::TooDeep);
+                    }
                     if byte == b'[' && level == 0 && self.depth == 2 {
                         return (index, Stop::ArrayStart);
                     }
@@ -147,6 +184,7 @@ enum Stop {
     /// An array opens directly in the top-level object.
     ArrayStart,
     ValueEnd,
+    TooDeep,
 }
 
 fn opens_items(envelope: &[u8]) -> bool {

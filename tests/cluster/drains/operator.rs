@@ -56,7 +56,7 @@ fn a_node_whose_pods_cannot_leave_is_reported_with_what_is_known() {
 }
 
 #[test]
-fn a_drain_that_is_only_taking_turns_is_no_finding() {
+fn a_drain_that_is_only_taking_turns_is_no_fault() {
     let cluster = Cluster::with_nodes(&["old"]);
     let patient = diagnosis("default", json!({"patienceSeconds": 10}));
     cluster.put([deployment("default", "web").replicas(4), patient]);
@@ -69,5 +69,10 @@ fn a_drain_that_is_only_taking_turns_is_no_finding() {
     cluster.run("drain old --timeout=150s");
     cluster.wait_for_rollout("default", "web");
     operator.settle();
-    assert_eq!(cluster.operator_writes().len(), 1, "{:?}", cluster.operator_writes());
+    let (status, events) = (cluster.status("default"), cluster.events());
+    assert!(
+        status.findings().iter().all(|it| it["causes"] == json!(["EvictionApi"]) && it["severity"] == "info"),
+        "{status:?}"
+    );
+    assert!(events.iter().all(|it| it["reason"] == "Displaced" && it["type"] == "Normal"), "{events:#?}");
 }

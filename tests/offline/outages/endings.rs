@@ -28,7 +28,7 @@ fn a_blip_is_history_for_an_hour_and_shows_what_a_short_toleration_would_cost() 
         crate::world::holdup(&[arguments, &["--from", "-", "--now", &ago(-600)][..]].concat(), old.json().as_bytes())
             .stdout
     };
-    assert!(later(&[][..]).starts_with("Nothing found") && later(&["timeline", "a"][..]).contains("for 1m30s"));
+    assert!(later(&[][..]).starts_with("Nothing is holding") && later(&["timeline", "a"][..]).contains("for 1m30s"));
 }
 
 #[test]

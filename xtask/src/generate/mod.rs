@@ -48,6 +48,7 @@ fn is_current(path: &str, content: &str) -> bool {
 fn from_code() -> Outcome<Files> {
     let mut files = vec![
         (format!("{CHART}/templates/_rules.tpl"), format!("{{{{/* {BANNER} */}}}}\n{}", rights::templates())),
+        ("docs/report.schema.json".to_owned(), holdup_api::Report::schema()),
         with_table("docs/security.md", &rights::table())?,
         with_table("docs/configuration.md", &values::table()?)?,
         with_table("docs/alerts.md", &alerts::table())?,

@@ -153,13 +153,20 @@ fn public_node(drain: &Drain, node: &Node, command: Option<String>) -> api::Drai
 /// Why a drain that completes here might not in the cluster.
 fn doubts(model: &Model, drain: &Drain, needs: &mut BTreeSet<Kind>) -> Vec<(Basis, Text)> {
     let removed = || drain.departures.iter().filter(|it| it.fate != Fate::Stays).map(|it| &it.pod);
+    let none = |kind| if model.knows_some(kind) { "Only some namespaces'" } else { "No" };
     let mut doubts = Vec::new();
     if !model.knows(Kind::PodDisruptionBudget) {
-        doubts
-            .push((Basis::Unknown, text!("No disruption budgets were read, and any that exist can block the drain.")));
+        doubts.push((
+            Basis::Unknown,
+            text!(
+                "{} disruption budgets were read, and any that exist can block the drain.",
+                none(Kind::PodDisruptionBudget)
+            ),
+        ));
     }
     if !model.knows(Kind::Pod) {
-        doubts.push((Basis::Unknown, text!("No pods were read, so what is on the node is not known.")));
+        doubts
+            .push((Basis::Unknown, text!("{} pods were read, so what is on the node is not known.", none(Kind::Pod))));
     }
     if model.coverage(Kind::Namespace).is_none() && model.pods.namespaces().count() == 1 {
         doubts.push((
@@ -170,7 +177,7 @@ fn doubts(model: &Model, drain: &Drain, needs: &mut BTreeSet<Kind>) -> Vec<(Basi
     if model.unreadable().any(|(kind, _, _)| matches!(kind, Kind::Pod | Kind::PodDisruptionBudget)) {
         doubts.push((Basis::Unknown, text!("A pod or a budget could not be read, and can block the drain.")));
     }
-    if !model.knows(Kind::PersistentVolumeClaim) && removed().any(|pod| pod.claims().next().is_some()) {
+    if !model.knows_some(Kind::PersistentVolumeClaim) && removed().any(|pod| pod.claims().next().is_some()) {
         needs.extend([Kind::PersistentVolumeClaim, Kind::PersistentVolume]);
         doubts.push((Basis::Unknown, text!("Claims were not read, so a replacement may be tied to a volume's place.")));
     }

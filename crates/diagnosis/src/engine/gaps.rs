@@ -30,6 +30,11 @@ fn gaps_within(model: &Model, view: &View, needed: &BTreeSet<Kind>) -> Vec<Gap> 
     {
         let effect = match model.coverage(kind) {
             Some(Coverage::Missing(why)) => format!("{} {why}", cost(kind)),
+            Some(Coverage::Partial { why, .. }) if !why.is_empty() => {
+                format!(
+                    "Room on nodes, and what blocks a drain, are not fully known, so no fix that needs room is verified. {why}"
+                )
+            }
             Some(Coverage::Stale(why)) => format!("Changes are not arriving, so findings may be out of date. {why}"),
             None if needed.contains(&kind) => {
                 let scope = if kind.is_namespaced() { " -A" } else { "" };
@@ -98,7 +103,7 @@ pub(super) fn is_out_of_date(model: &Model, finding: &Finding) -> bool {
 /// Whether the trouble's absence may only mean that it can no longer be seen.
 pub(super) fn is_blind_to(model: &Model, finding: &Finding) -> bool {
     let subject_kind = finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind));
-    let is_lost = |kind| model.coverage(kind).is_some_and(|coverage| *coverage != Coverage::Complete);
+    let is_lost = |kind| model.coverage(kind).is_some_and(|it| matches!(it, Coverage::Missing(_) | Coverage::Stale(_)));
     let is_involved = |kind, key: &holdup_model::Key| match kind {
         Kind::Pod if finding.pods.iter().any(|pod| pod.meta.key == *key) => true,
         _ => finding.subject.is(kind) && finding.subject.key == *key,

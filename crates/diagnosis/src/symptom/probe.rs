@@ -14,6 +14,11 @@ use crate::{
     text::{by_audience, duration, list, quoted, terminal_only},
 };
 
+const HTTP_STATUS: &str = "HTTP probe failed with statuscode: ";
+const SLOW_COMMAND: &str = "command timed out";
+const SLOW_REQUEST: [&str; 3] = ["deadline exceeded", "i/o timeout", "Client.Timeout"];
+const REFUSED: &str = "connection refused";
+
 /// One probe of one container.
 #[derive(Clone, Copy)]
 pub struct Probing<'a> {
@@ -87,17 +92,17 @@ impl<'a> Probing<'a> {
     fn answer(self, output: &str) -> Option<Text> {
         let (_, detail) = output.split_once(": ")?;
         let is_exec = self.probe.target == ProbeTarget::Exec;
-        if let Some(rest) = detail.strip_prefix("HTTP probe failed with statuscode: ").filter(|_| !is_exec) {
+        if let Some(rest) = detail.strip_prefix(HTTP_STATUS).filter(|_| !is_exec) {
             return Some(text!("The container answers the probe with status {}.", rest.get(..3)?.parse::<u32>().ok()?));
         }
         let is_slow = match is_exec {
-            true => detail.starts_with("command timed out"),
-            false => ["deadline exceeded", "i/o timeout", "Client.Timeout"].iter().any(|sign| detail.contains(sign)),
+            true => detail.starts_with(SLOW_COMMAND),
+            false => SLOW_REQUEST.iter().any(|sign| detail.contains(sign)),
         };
         if is_slow {
             return Some(text!("The probe gets no answer within its timeout."));
         }
-        (!is_exec && detail.ends_with("connection refused"))
+        (!is_exec && detail.ends_with(REFUSED))
             .then(|| text!("The probe's connection is refused: nothing listens on that port at the pod's address."))
     }
 
@@ -148,4 +153,19 @@ impl<'a> Probing<'a> {
 fn is_missing_program(output: &str) -> bool {
     output.contains("exec failed")
         && ["executable file not found", "no such file or directory"].iter().any(|it| output.contains(it))
+}
+
+/// An `Unhealthy` Event's message, with only those words of the probe's output that are read here.
+pub fn essence(output: &str) -> String {
+    let (lead, detail) = output.split_once(": ").unwrap_or((output, ""));
+    let status = detail.strip_prefix(HTTP_STATUS).and_then(|rest| rest.get(..3)?.parse::<u32>().ok());
+    let kept = match status {
+        Some(status) => &format!("{HTTP_STATUS}{status}"),
+        None if is_missing_program(output) => "exec failed: executable file not found",
+        None if detail.starts_with(SLOW_COMMAND) => SLOW_COMMAND,
+        None if SLOW_REQUEST.iter().any(|sign| detail.contains(sign)) => SLOW_REQUEST[0],
+        None if detail.ends_with(REFUSED) => REFUSED,
+        None => "…",
+    };
+    format!("{} probe failed: {kept}", lead.split(' ').next().unwrap_or_default())
 }

@@ -1,7 +1,7 @@
 //! Text made of typed parts, so that each audience sees only what it may.
 
 use holdup_model::{ObjectRef, Pod, Str, Time};
-pub use relay::relayed;
+pub use relay::{relayed, without_credentials};
 pub use units::{amount, amount_of, duration, quantity};
 pub use wording::{count, joined, list, shortened, verb};
 

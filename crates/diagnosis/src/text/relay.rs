@@ -12,7 +12,11 @@ const ID_DIGITS: usize = 32;
 /// The message as it is for the terminal. Wherever it is stored, it lacks the credentials that a URL or a mount option
 /// can hold, and the ports, times and ids that would rewrite it on each attempt.
 pub fn relayed(message: &str) -> Text {
-    let steady = message.split_whitespace().map(steady_word).collect::<Vec<_>>().join(" ");
+    let steady = without_credentials(message)
+        .split_whitespace()
+        .map(|word| edit_word(word, steady_word))
+        .collect::<Vec<_>>()
+        .join(" ");
     by_audience(quoted(&ends_of(message)), of_nodes(quoted(&ends_of(&steady)), "(hidden)"))
 }
 
@@ -26,21 +30,35 @@ fn ends_of(message: &str) -> String {
     format!("{} … {}", &message[..head], &message[tail..])
 }
 
-fn steady_word(word: &str) -> String {
-    let body = word.trim_end_matches(['"', ':', ',', ')', ']', '\\']);
-    let (closing, mut body) = (&word[body.len()..], body.to_owned());
-    if let Some((scheme, rest)) = body.split_once("://") {
+/// The message without the credentials that a URL or a mount option can hold.
+pub fn without_credentials(message: &str) -> String {
+    message.split_inclusive(char::is_whitespace).map(|word| edit_word(word, hide_credentials)).collect()
+}
+
+/// Edits a word less the punctuation that closes it.
+fn edit_word(word: &str, edit: fn(&str) -> String) -> String {
+    let body = word.trim_end().trim_end_matches(['"', ':', ',', ')', ']', '\\']);
+    edit(body) + &word[body.len()..]
+}
+
+fn hide_credentials(word: &str) -> String {
+    if let Some((scheme, rest)) = word.split_once("://") {
         let (address, query) = rest.split_once('?').map_or((rest, ""), |(address, _)| (address, "?…"));
         let host = address.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
-        body = format!("{scheme}://{}{query}", &address[host..]);
-    } else if let Some((_, far_end)) = body.split_once("->").filter(|(near_end, _)| near_end.contains(':')) {
-        body = far_end.to_owned();
-    } else if let Some((key, _)) = secret_option(&body) {
-        body = format!("{key}=…");
+        return format!("{scheme}://{}{query}", &address[host..]);
     }
-    if body.parse::<Time>().is_ok() || body.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
-        return format!("…{closing}");
+    secret_option(word).map_or_else(|| word.to_owned(), |(key, _)| format!("{key}=…"))
+}
+
+fn steady_word(word: &str) -> String {
+    if word.parse::<Time>().is_ok() || word.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
+        return "…".to_owned();
     }
+    let mut body = word
+        .split_once("->")
+        .filter(|(near_end, _)| near_end.contains(':'))
+        .map_or(word, |(_, far_end)| far_end)
+        .to_owned();
     // The kubelet writes a volume's files to a directory that is named after the time.
     if let Some((before, stamped)) = body.split_once("/..2") {
         body = format!("{before}/…/{}", stamped.split_once('/').map_or("", |(_, rest)| rest));
@@ -49,7 +67,7 @@ fn steady_word(word: &str) -> String {
         let after = piece.trim_start_matches(|c: char| c.is_ascii_hexdigit());
         if piece.len() - after.len() >= ID_DIGITS { format!("…{after}") } else { piece.to_owned() }
     });
-    pieces.collect::<String>() + closing
+    pieces.collect()
 }
 
 /// Splits a list of options at the first `=` that follows a name like "password".

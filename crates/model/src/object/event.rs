@@ -72,7 +72,7 @@ pub struct Event {
 }
 
 impl Event {
-    pub(crate) fn is_evidence(&self) -> bool {
+    pub fn is_evidence(&self) -> bool {
         self.reporter != OWN_REPORTER && (EVIDENCE.contains(&self.reason.as_str()) || self.names_a_cause())
     }
 

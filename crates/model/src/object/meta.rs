@@ -19,7 +19,7 @@ pub mod annotation {
     pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
     pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
-    pub(super) const KEPT: &[&str] = &[
+    pub const KEPT: &[&str] = &[
         IGNORE,
         MIRROR,
         REVISION,

@@ -11,7 +11,10 @@ mod relist;
 mod sharing;
 mod table;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 pub use apply::{Affected, Update};
 pub use departures::Departure;
@@ -25,6 +28,11 @@ use crate::{Kind, Str, Time, Unreadable, object::*};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Coverage {
     Complete,
+    /// Only these namespaces or, for a kind that has none, these names. `why` is empty if that is no gap to report.
+    Partial {
+        within: BTreeSet<Str>,
+        why: String,
+    },
     /// Nothing could be read, for the reason given.
     Missing(String),
     /// It was read once, but changes are not arriving, for the reason given.
@@ -87,14 +95,26 @@ impl Model {
         self.coverage.get(&kind)
     }
 
-    /// Whether the kind was read, so that an object's absence is a fact.
+    /// Whether the kind was read across the cluster, so that an object's absence is a fact.
     pub fn knows(&self, kind: Kind) -> bool {
         matches!(self.coverage(kind), Some(Coverage::Complete | Coverage::Stale(_)))
     }
 
+    /// Whether it was read at least in this namespace or, for a kind that has none, under this name.
+    pub fn knows_within(&self, kind: Kind, place: &Str) -> bool {
+        self.knows(kind)
+            || matches!(self.coverage(kind), Some(Coverage::Partial { within, .. }) if within.contains(place))
+    }
+
+    /// Whether any of it was read.
+    pub fn knows_some(&self, kind: Kind) -> bool {
+        !matches!(self.coverage(kind), None | Some(Coverage::Missing(_)))
+    }
+
     /// Whether an object that the model does not hold is known not to exist.
     pub fn proves_absent(&self, kind: Kind, key: &Key) -> bool {
-        self.knows(kind) && !self.unreadable.contains_key(&(kind, key.clone()))
+        self.knows_within(kind, if kind.is_namespaced() { &key.namespace } else { &key.name })
+            && !self.unreadable.contains_key(&(kind, key.clone()))
     }
 
     pub fn unreadable(&self) -> impl Iterator<Item = (Kind, &Key, &Unreadable)> {

@@ -1,96 +1,50 @@
 //! Tells each saved object's kind, and stores it.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    hash::BuildHasher,
+    io::{BufRead, BufReader, Write},
+};
 
+use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
+use foldhash::{HashMap, quality::FixedState};
 use holdup_api::NodeIncident;
-use holdup_model::{Kind, Model, Str, Update, decode};
+use holdup_model::{Decoded, Kind, Model, Object, Str, Time, Update, decode};
 
-use super::Problem;
-use crate::splitter::Piece;
+use super::{
+    extent::Extent,
+    meter::MOST_HELD,
+    problem::{Limit, Problem},
+};
+use crate::{
+    Tap,
+    snapshot::{self, Mark},
+    splitter::{Piece, Splitter},
+};
 
+pub const MOST_OBJECTS: usize = 2_000_000;
+
+#[derive(Default)]
 pub(super) struct Loader {
-    model: Model,
-    default_namespace: String,
-    kinds: BTreeSet<Kind>,
-    objects_seen: usize,
+    pub model: Model,
+    pub default_namespace: String,
+    /// Whether objects that never were in a cluster are wanted wherever they are found.
+    pub takes_manifests: bool,
+    pub tap: Option<Tap>,
+    pub extent: Extent,
     pub custom_workloads: BTreeSet<Str>,
     pub incidents: Vec<Option<NodeIncident>>,
+    pub taken_at: Option<Time>,
+    objects_seen: usize,
+    objects_used: usize,
+    /// The newest resource version of each object, by a hash of its kind and name.
+    versions: HashMap<u64, u64>,
+    skips_manifests: bool,
     /// The kind of the typed list being read. Its items state none of their own.
     list_kind: Option<Kind>,
-    /// Items with no kind, from a list that has not stated its own yet.
-    awaiting_kind: Option<Vec<Vec<u8>>>,
-}
-
-impl Loader {
-    pub fn new(default_namespace: &str) -> Self {
-        Self {
-            model: Model::default(),
-            default_namespace: default_namespace.to_owned(),
-            kinds: BTreeSet::new(),
-            objects_seen: 0,
-            custom_workloads: BTreeSet::new(),
-            incidents: Vec::new(),
-            list_kind: None,
-            awaiting_kind: None,
-        }
-    }
-
-    /// Kubernetes objects and lists of any kind, read or not. A `Status` is the API server's refusal to give any.
-    pub fn objects_seen(&self) -> usize {
-        self.objects_seen
-    }
-
-    pub fn finish(self) -> (Model, BTreeSet<Kind>) {
-        (self.model, self.kinds)
-    }
-
-    pub fn take(&mut self, piece: Piece, last_line: usize) -> Result<(), Problem> {
-        let (Piece::Object(json) | Piece::ListStart(json) | Piece::Item(json) | Piece::ListEnd(json)) = piece;
-        let header = match serde_json::from_slice::<TypeOnly>(json) {
-            Ok(header) => header,
-            Err(error) if error.is_data() => TypeOnly::default(),
-            Err(error) => return Err(malformed(json, last_line, &error)),
-        };
-        self.objects_seen += usize::from(!header.kind.is_empty() && header.kind != "Status");
-        let listed = header.kind.strip_suffix("List").and_then(|name| Kind::identify(&header.api_version, name));
-        self.kinds.extend(listed);
-        match piece {
-            Piece::ListStart(_) => {
-                (self.list_kind, self.awaiting_kind) = (listed, header.kind.is_empty().then(Vec::new))
-            }
-            Piece::ListEnd(_) => {
-                self.list_kind = None;
-                for item in self.awaiting_kind.take().unwrap_or_default() {
-                    self.put(listed, &item);
-                }
-            }
-            Piece::Item(_) if header.kind.is_empty() => match &mut self.awaiting_kind {
-                Some(items) => items.push(json.to_vec()),
-                None => self.put(self.list_kind, json),
-            },
-            Piece::Item(_) | Piece::Object(_)
-                if header.kind == "NodeIncident" && header.api_version.starts_with("holdup.dev/") =>
-            {
-                self.incidents.push(serde_json::from_slice(json).ok());
-            }
-            Piece::Item(_) | Piece::Object(_) => match Kind::identify(&header.api_version, &header.kind) {
-                None if header.kind != "CustomResourceDefinition"
-                    && memchr::memmem::find(json, b"\"containers\"").is_some() =>
-                {
-                    self.custom_workloads.insert(header.kind);
-                }
-                kind => self.put(kind, json),
-            },
-        }
-        Ok(())
-    }
-
-    fn put(&mut self, kind: Option<Kind>, json: &[u8]) {
-        if let Some(kind) = kind {
-            self.kinds.insert(kind);
-            self.model.apply(Update::Put(decode(kind, json, &self.default_namespace)));
-        }
-    }
+    /// Items with no kind, from a list that has not stated its own yet. They are held compressed.
+    awaiting_kind: Option<DeflateEncoder<Vec<u8>>>,
+    has_stated_kind: bool,
 }
 
 #[derive(Default, serde::Deserialize)]
@@ -100,9 +54,146 @@ struct TypeOnly {
     kind: Str,
 }
 
+impl Loader {
+    /// Kubernetes objects and lists of any kind, read or not. A `Status` is the API server's refusal to give any.
+    pub fn objects_seen(&self) -> usize {
+        self.objects_seen
+    }
+
+    /// Those of a kind that the model holds.
+    pub fn objects_used(&self) -> usize {
+        self.objects_used
+    }
+
+    /// Returns [`Self::objects_used`].
+    pub fn begin_file(&mut self, is_member: bool) -> usize {
+        (self.list_kind, self.awaiting_kind, self.has_stated_kind) = (None, None, true);
+        self.skips_manifests = is_member && !self.takes_manifests;
+        self.objects_used
+    }
+
+    pub fn take(&mut self, piece: Piece, last_line: usize) -> Result<(), Problem> {
+        let (Piece::Object(json) | Piece::ListStart(json) | Piece::Item(json) | Piece::ListEnd(json)) = piece;
+        let header = match serde_json::from_slice::<TypeOnly>(json) {
+            Ok(header) => header,
+            Err(error) if error.is_data() => TypeOnly::default(),
+            Err(error) => return Err(malformed(json, last_line, &error)),
+        };
+        self.objects_seen += usize::from(!["", "Status", "Table"].contains(&header.kind.as_str()));
+        let listed = header.kind.strip_suffix("List").and_then(|name| Kind::identify(&header.api_version, name));
+        let is_ours = header.api_version.starts_with("holdup.dev/");
+        match piece {
+            Piece::ListStart(_) => (self.list_kind, self.has_stated_kind) = (listed, !header.kind.is_empty()),
+            Piece::ListEnd(_) => {
+                if let Some((held, kind)) = self.awaiting_kind.take().zip(listed) {
+                    self.replay(&held.finish()?, kind)?;
+                }
+                (self.list_kind, self.has_stated_kind) = (None, true);
+                self.extent.note_list_end(listed);
+            }
+            // A list whose items are null comes whole.
+            Piece::Object(_) if listed.is_some() => self.extent.note_list_end(listed),
+            Piece::Item(_) if header.kind.is_empty() && !self.has_stated_kind => {
+                let held =
+                    self.awaiting_kind.get_or_insert_with(|| DeflateEncoder::new(Vec::new(), Compression::fast()));
+                held.write_all(json)?;
+                (held.get_ref().len() <= MOST_HELD).then_some(()).ok_or(Limit::Held)?;
+            }
+            Piece::Item(_) if header.kind.is_empty() => self.put(self.list_kind, json, true)?,
+            _ if is_ours && header.kind == "NodeIncident" => self.put_incident(json),
+            _ if is_ours && header.kind == snapshot::KIND => self.put_mark(json, last_line)?,
+            Piece::Item(_) | Piece::Object(_) => match Kind::identify(&header.api_version, &header.kind) {
+                None if header.kind != "CustomResourceDefinition"
+                    && memchr::memmem::find(json, b"\"containers\"").is_some() =>
+                {
+                    if self.takes_manifests {
+                        self.custom_workloads.insert(header.kind);
+                    }
+                }
+                kind => self.put(kind, json, matches!(piece, Piece::Item(_)))?,
+            },
+        }
+        Ok(())
+    }
+
+    fn replay(&mut self, held: &[u8], kind: Kind) -> Result<(), Problem> {
+        let (mut input, mut splitter) = (BufReader::new(DeflateDecoder::new(held)), Splitter::default());
+        while let chunk @ [_, ..] = input.fill_buf()? {
+            splitter.feed(chunk, |piece, _| match piece {
+                Piece::Object(json) => self.put(Some(kind), json, true),
+                _ => Ok(()),
+            })?;
+            let length = chunk.len();
+            input.consume(length);
+        }
+        Ok(())
+    }
+
+    fn put(&mut self, kind: Option<Kind>, json: &[u8], is_listed: bool) -> Result<(), Problem> {
+        let Some(kind) = kind else { return Ok(()) };
+        let decoded = decode(kind, json, &self.default_namespace);
+        if self.skips_manifests && is_manifest(&decoded, json) {
+            return Ok(());
+        }
+        self.objects_used += 1;
+        let namespace = if kind == Kind::Namespace { &decoded.key.name } else { &decoded.key.namespace };
+        self.extent.note_object(kind, namespace, is_listed);
+        // Events are bounded by the model, and are many.
+        if kind != Kind::Event {
+            let version = decoded.resource_version.parse().unwrap_or(0);
+            let newest = self.versions.entry(FixedState::default().hash_one((kind, &decoded.key))).or_default();
+            if version < *newest || (version == *newest && version > 0) {
+                return Ok(());
+            }
+            *newest = version;
+            (self.versions.len() <= MOST_OBJECTS).then_some(()).ok_or(Limit::Objects)?;
+        } else if let Ok(Object::Event(event)) = decoded.object.as_deref()
+            && self.model.events_about(&event.about).iter().any(|it| it.name == event.name && it.last > event.last)
+        {
+            return Ok(());
+        }
+        self.tap.iter().for_each(|tap| tap(&decoded, json));
+        self.model.apply(Update::Put(decoded));
+        Ok(())
+    }
+
+    fn put_incident(&mut self, json: &[u8]) {
+        let incident: Option<NodeIncident> = serde_json::from_slice(json).ok();
+        self.objects_used += 1;
+        if let Some(name) = incident.as_ref().map(|incident| &incident.metadata.name) {
+            self.incidents.retain(|known| known.as_ref().is_none_or(|known| known.metadata.name != *name));
+        }
+        self.incidents.push(incident);
+    }
+
+    fn put_mark(&mut self, json: &[u8], last_line: usize) -> Result<(), Problem> {
+        if let Some(later) = snapshot::version_of(json).filter(|version| *version > snapshot::FORMAT_VERSION) {
+            return Err(Problem::LaterSnapshot(later));
+        }
+        let mark: Mark = serde_json::from_slice(json).map_err(|error| malformed(json, last_line, &error))?;
+        self.objects_used += 1;
+        self.taken_at = self.taken_at.max(mark.taken_at.parse().ok());
+        self.extent.stated.extend(mark.coverage());
+        if let Some(minor) = mark.server_minor_version {
+            self.model.apply(Update::ServerVersion { minor });
+        }
+        Ok(())
+    }
+}
+
+/// A bundle can hold manifests, such as a static pod's or a chart's, beside the objects that came from its cluster.
+fn is_manifest(decoded: &Decoded, json: &[u8]) -> bool {
+    let has = |field: &[u8]| memchr::memmem::find(json, field).is_some();
+    let has_history = || match decoded.object.as_deref() {
+        Ok(Object::Pod(pod)) => pod.meta.created.is_some() || has(b"\"phase\""),
+        Ok(Object::Workload(workload)) => workload.meta.created.is_some() || has(b"\"observedGeneration\""),
+        Ok(_) => has(b"\"status\"") || !decoded.kind.is_namespaced() || decoded.kind == Kind::Event,
+        Err(_) => false,
+    };
+    decoded.resource_version.is_empty() && !has(b"\"uid\"") && !has_history()
+}
+
 fn malformed(json: &[u8], last_line: usize, error: &serde_json::Error) -> Problem {
     let first_line = last_line.saturating_sub(memchr::memchr_iter(b'\n', json).count());
-    let text = error.to_string();
-    let why = text.rsplit_once(" at line ").map_or(text.as_str(), |(why, _)| why).to_owned();
-    Problem::Json { line: first_line + error.line().saturating_sub(1), why }
+    Problem::Json { line: first_line + error.line().saturating_sub(1), why: holdup_model::without_place(error) }
 }

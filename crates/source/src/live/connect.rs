@@ -2,19 +2,16 @@ use std::{path::PathBuf, time::Duration};
 
 use kube::{
     Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{Context, KubeConfigOptions, Kubeconfig},
 };
 use serde::Deserialize;
 
-use super::{Cluster, RequestError, request::root_cause};
+use super::{
+    Cluster, ConnectOptions, RequestError,
+    request::{login_failure, root_cause},
+};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(15);
-
-#[derive(Clone, Debug, Default)]
-pub struct ConnectOptions {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
@@ -58,14 +55,26 @@ impl Cluster {
             http::HeaderValue::from_static(concat!("holdup/", env!("CARGO_PKG_VERSION"))),
         ));
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let client = Client::try_from(config).map_err(|error| ConnectError::BadKubeconfig(root_cause(&error)))?;
-        let mut cluster = Self { client, server, context, minor_version: None };
-        cluster.minor_version = match tokio::time::timeout(FIRST_ANSWER, cluster.version()).await {
-            Ok(Ok(minor)) => minor,
-            Ok(Err(RequestError::Forbidden)) => None,
-            Ok(Err(why)) => return Err(ConnectError::failed(&cluster.server, why)),
-            Err(_) => return Err(ConnectError::failed(&cluster.server, RequestError::timed_out())),
+        let client = Client::try_from(config).map_err(|error| match error {
+            kube::Error::Auth(error) => ConnectError::BadKubeconfig(login_failure(&error)),
+            other => ConnectError::BadKubeconfig(root_cause(&other)),
+        })?;
+        let mut cluster = Self {
+            client,
+            server,
+            context,
+            tap: None,
+            minor_version: None,
+            request_timeout: options.request_timeout,
+            confinement: None,
         };
+        cluster.minor_version =
+            match tokio::time::timeout(options.request_timeout.unwrap_or(FIRST_ANSWER), cluster.version()).await {
+                Ok(Ok(minor)) => minor,
+                Ok(Err(RequestError::Forbidden)) => None,
+                Ok(Err(why)) => return Err(ConnectError::failed(&cluster.server, why)),
+                Err(_) => return Err(ConnectError::failed(&cluster.server, RequestError::timed_out())),
+            };
         Ok(cluster)
     }
 
@@ -90,23 +99,37 @@ async fn configuration(options: &ConnectOptions) -> Result<(Config, Option<Strin
     let bad = |error: kube::config::KubeconfigError| ConnectError::BadKubeconfig(first_line(&error));
     // As in kubectl, the entries of KUBECONFIG that do not exist are skipped.
     let mut files = paths.iter().filter(|path| path.exists()).map(Kubeconfig::read_from);
-    let Some(first) = files.next() else {
-        let in_pod = options.kubeconfig.is_none().then(Config::incluster).and_then(Result::ok);
-        let looked_at = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" or ");
-        return in_pod.map(|config| (config, None)).ok_or(ConnectError::NoKubeconfig(looked_at));
+    let kubeconfig = match files.next() {
+        Some(first) => files.try_fold(first.map_err(bad)?, |merged, next| merged.merge(next?)).map_err(bad)?,
+        None if options.server.is_some() && options.kubeconfig.is_none() => Kubeconfig::default(),
+        None => {
+            let in_pod = options.kubeconfig.is_none().then(Config::incluster).and_then(Result::ok);
+            let looked_at = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" or ");
+            let mut config = in_pod.ok_or(ConnectError::NoKubeconfig(looked_at))?;
+            options.set_credentials(&mut config.auth_info);
+            return Ok((config, None));
+        }
     };
-    let kubeconfig = files.try_fold(first.map_err(bad)?, |merged, next| merged.merge(next?)).map_err(bad)?;
-    let context = options.context.clone().or(kubeconfig.current_context.clone()).filter(|name| !name.is_empty());
+    let name = options.context.clone().or(kubeconfig.current_context.clone()).filter(|name| !name.is_empty());
     let names: Vec<_> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
-    if names.is_empty() {
-        return Err(ConnectError::BadKubeconfig("it has no contexts".to_owned()));
-    }
-    if !context.as_deref().is_some_and(|name| names.contains(&name)) {
-        let wanted = context.map_or("current context".to_owned(), |name| format!("context {name:?}"));
-        return Err(ConnectError::NoContext { wanted, choices: names.join(", ") });
-    }
-    let chosen = KubeConfigOptions { context: context.clone(), ..Default::default() };
-    Ok((Config::from_custom_kubeconfig(kubeconfig, &chosen).await.map_err(bad)?, context))
+    let context = match kubeconfig.contexts.iter().find(|context| Some(&context.name) == name.as_ref()) {
+        Some(named) => named.context.clone().unwrap_or_default(),
+        None if name.is_none() && (options.server.is_some() || options.cluster.is_some()) => Context::default(),
+        None if names.is_empty() => return Err(ConnectError::BadKubeconfig("it has no contexts".to_owned())),
+        None => {
+            let wanted = name.map_or("current context".to_owned(), |name| format!("context {name:?}"));
+            return Err(ConnectError::NoContext { wanted, choices: names.join(", ") });
+        }
+    };
+    let kubeconfig = options.laid_over(kubeconfig, context).map_err(ConnectError::BadKubeconfig)?;
+    let own_proxy =
+        kubeconfig.clusters.iter().find_map(|it| it.cluster.as_ref()?.proxy_url.clone()).filter(|url| !url.is_empty());
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.map_err(bad)?;
+    // As in kubectl, NO_PROXY does not undo the kubeconfig's own proxy, and the environment's is never used for loopback.
+    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+    config.proxy_url = own_proxy.and_then(|url| url.parse().ok()).or(config.proxy_url.filter(|_| !is_local));
+    Ok((config, name))
 }
 
 /// A YAML error goes on to quote the file, which holds credentials.

@@ -1,4 +1,4 @@
-use holdup_model::{Kind, NODE_LEASE_NAMESPACE, OWN_REPORTER, Str, Update, decode};
+use holdup_model::{Kind, NODE_LEASE_NAMESPACE, OWN_REPORTER, Str, Update};
 use serde::Deserialize;
 
 use super::{Cluster, RequestError, Updates, request::RESPONSE_DEADLINE, send};
@@ -37,17 +37,6 @@ struct Envelope {
     metadata: ListMeta,
 }
 
-pub(super) fn url(kind: Kind, api_version: &str, parameters: &[(&str, &str)]) -> String {
-    let mut query = form_urlencoded::Serializer::new(String::new());
-    query.extend_pairs(parameters);
-    if kind == Kind::Event {
-        query.append_pair("fieldSelector", &format!("reportingComponent!={OWN_REPORTER}"));
-    }
-    let root = if kind.group().is_empty() { "api" } else { "apis" };
-    let scope = if kind == Kind::Lease { format!("namespaces/{NODE_LEASE_NAMESPACE}/") } else { String::new() };
-    format!("/{root}/{api_version}/{scope}{}?{}", kind.plural(), query.finish())
-}
-
 /// The versions under which older servers have the kind.
 fn older_versions(kind: Kind) -> &'static [&'static str] {
     match kind {
@@ -57,6 +46,21 @@ fn older_versions(kind: Kind) -> &'static [&'static str] {
 }
 
 impl Cluster {
+    pub(super) fn url(&self, kind: Kind, api_version: &str, parameters: &[(&str, &str)]) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(parameters);
+        if kind == Kind::Event {
+            query.append_pair("fieldSelector", &format!("reportingComponent!={OWN_REPORTER}"));
+        }
+        let root = if kind.group().is_empty() { "api" } else { "apis" };
+        let confined = self.confinement.as_ref().filter(|_| kind.is_namespaced()).map(|it| it.namespace.as_str());
+        let namespace = if kind == Kind::Lease { Some(NODE_LEASE_NAMESPACE) } else { confined };
+        let scope = namespace.map(|name| {
+            format!("namespaces/{}/", form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>())
+        });
+        format!("/{root}/{api_version}/{}{}?{}", scope.unwrap_or_default(), kind.plural(), query.finish())
+    }
+
     pub(super) async fn list(
         &self,
         kind: Kind,
@@ -88,12 +92,13 @@ impl Cluster {
             Freshness::LatestUnpaged => &[],
         };
         send(updates, vec![Update::ListStarted(kind)]).await;
-        let mut page = self.page(kind, &url(kind, api_version, first), updates).await?;
+        let mut page = self.page(kind, &self.url(kind, api_version, first), updates).await?;
         while let Some(token) = page.r#continue.given() {
-            page =
-                self.page(kind, &url(kind, api_version, &[("limit", PAGE_SIZE), ("continue", token)]), updates).await?;
+            page = self
+                .page(kind, &self.url(kind, api_version, &[("limit", PAGE_SIZE), ("continue", token)]), updates)
+                .await?;
         }
-        send(updates, vec![Update::ListEnded(kind)]).await;
+        send(updates, vec![Update::ListEnded(kind), Update::Coverage(kind, self.reach(kind))]).await;
         Ok(Position { api_version, resource_version: page.resource_version })
     }
 
@@ -104,7 +109,7 @@ impl Cluster {
             let mut batch = Vec::new();
             splitter.feed(&chunk, |piece, _| {
                 match piece {
-                    Piece::Item(json) => batch.push(Update::Put(decode(kind, json, ""))),
+                    Piece::Item(json) => batch.push(self.put(kind, json)),
                     // A list whose items are null comes whole.
                     Piece::ListEnd(json) | Piece::Object(json) => end = serde_json::from_slice::<Envelope>(json).ok(),
                     Piece::ListStart(_) => {}

@@ -7,14 +7,16 @@ mod connect;
 mod follow;
 mod list;
 mod log;
+mod options;
 mod outages;
+mod reach;
 mod request;
 mod watch;
 
 pub use backoff::Backoff;
-pub use connect::{ConnectError, ConnectOptions};
-use futures::{StreamExt, TryStreamExt, stream};
-use holdup_model::{Coverage, Kind, Update};
+pub use connect::ConnectError;
+use holdup_model::{Coverage, Kind, Update, decode};
+pub use options::ConnectOptions;
 pub use request::RequestError;
 use tokio::sync::{Notify, mpsc};
 
@@ -31,7 +33,10 @@ pub struct Cluster {
     pub server: String,
     /// The kubeconfig context in use. `None` inside a pod.
     pub context: Option<String>,
+    pub tap: Option<crate::Tap>,
     minor_version: Option<u32>,
+    request_timeout: Option<std::time::Duration>,
+    confinement: Option<reach::Confinement>,
 }
 
 impl Cluster {
@@ -39,21 +44,26 @@ impl Cluster {
         Kind::ALL.iter().copied().filter(|kind| !kind.is_read_on_demand())
     }
 
-    /// Lists every kind once. A kind that cannot be read becomes a gap, unless the connection itself has failed.
-    pub async fn read_all(&self, updates: &Updates) -> Result<(), ConnectError> {
-        self.send_version(updates).await;
-        let lists = stream::iter(Self::watched_kinds()).map(|kind| self.read(kind, updates));
-        lists
-            .buffer_unordered(LISTS_AT_ONCE)
-            .try_collect()
-            .await
-            .map_err(|error| ConnectError::failed(&self.server, error))
-    }
-
     /// Lists one kind once.
     pub async fn read(&self, kind: Kind, updates: &Updates) -> Result<(), RequestError> {
-        let coverage = match self.list(kind, list::Freshness::Any, updates).await {
-            Ok(_) => return Ok(()),
+        self.account_for(kind, self.list(kind, list::Freshness::Any, updates).await.map(drop), updates).await
+    }
+
+    fn put(&self, kind: Kind, json: &[u8]) -> Update {
+        let decoded = decode(kind, json, "");
+        self.tap.iter().for_each(|tap| tap(&decoded, json));
+        Update::Put(decoded)
+    }
+
+    /// Makes a gap of a kind that could not be read, unless the connection itself has failed.
+    async fn account_for(
+        &self,
+        kind: Kind,
+        outcome: Result<(), RequestError>,
+        updates: &Updates,
+    ) -> Result<(), RequestError> {
+        let coverage = match outcome {
+            Ok(()) => return Ok(()),
             Err(RequestError::NotServed) if !kind.is_read_on_demand() => Coverage::Complete,
             Err(error @ (RequestError::Unauthorized | RequestError::Connection(_))) if !kind.is_read_on_demand() => {
                 return Err(error);

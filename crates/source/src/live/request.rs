@@ -6,7 +6,7 @@ use bytes::Bytes;
 use holdup_model::Kind;
 use http_body_util::BodyExt;
 use kube::client::Body;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Cluster;
 use crate::splitter::SplitError;
@@ -78,8 +78,27 @@ impl From<kube::Error> for RequestError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Self::from_code(status.code),
+            kube::Error::Auth(error) => Self::Connection(login_failure(&error)),
             other => Self::Connection(root_cause(&other)),
         }
+    }
+}
+
+/// kube's own words for a failed plugin hold its whole environment and output.
+pub(super) fn login_failure(error: &kube::client::AuthError) -> String {
+    use kube::client::AuthError;
+    match error {
+        AuthError::AuthExecStart(why) => format!("its credential plugin cannot be started: {why}"),
+        AuthError::AuthExecRun { out, .. } => {
+            let status = out.status;
+            let said = String::from_utf8_lossy(&out.stderr);
+            format!(
+                "its credential plugin failed with {status}{}",
+                said.lines().next_back().map(|line| format!(": {line}")).unwrap_or_default()
+            )
+        }
+        AuthError::AuthExecParse(_) => "its credential plugin did not print an ExecCredential".to_owned(),
+        other => root_cause(other),
     }
 }
 
@@ -88,10 +107,23 @@ pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     root.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
-pub(super) struct Response(Body);
+pub(super) struct Response {
+    body: Body,
+    /// When the whole answer must have come.
+    deadline: Option<Instant>,
+}
 
 impl Cluster {
     pub(super) async fn get(&self, path: &str) -> Result<Response, RequestError> {
+        let Some(deadline) = self.request_timeout.and_then(|limit| Instant::now().checked_add(limit)) else {
+            return self.open(path).await;
+        };
+        let response = timeout_at(deadline, self.open(path)).await.map_err(|_| RequestError::timed_out())??;
+        Ok(Response { deadline: Some(deadline), ..response })
+    }
+
+    /// For an answer that has no end in sight, as a watch's.
+    pub(super) async fn open(&self, path: &str) -> Result<Response, RequestError> {
         let mut attempts = 0;
         loop {
             let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
@@ -101,7 +133,7 @@ impl Cluster {
                 .await
                 .map_err(|_| RequestError::timed_out())??;
             if response.status().is_success() {
-                return Ok(Response(response.into_body()));
+                return Ok(Response { body: response.into_body(), deadline: None });
             }
             attempts += 1;
             let retry_after =
@@ -117,7 +149,8 @@ impl Cluster {
 impl Response {
     /// `None` at the end.
     pub async fn chunk(&mut self, patience: Duration) -> Result<Option<Bytes>, RequestError> {
-        let frame = timeout(patience, self.0.frame()).await.map_err(|_| RequestError::timed_out())?.transpose()?;
+        let patience = self.deadline.map_or(patience, |at| patience.min(at.saturating_duration_since(Instant::now())));
+        let frame = timeout(patience, self.body.frame()).await.map_err(|_| RequestError::timed_out())?.transpose()?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use holdup_model::{Coverage, Header, Kind, Update, decode};
+use holdup_model::{Header, Kind, Update, decode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::{
@@ -8,11 +8,7 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 
-use super::{
-    Cluster, RequestError, Updates,
-    list::{Position, url},
-    send,
-};
+use super::{Cluster, RequestError, Updates, list::Position, send};
 use crate::splitter::{Piece, Splitter};
 
 /// A little over the time for which a busy API server queues a request.
@@ -54,8 +50,9 @@ impl Cluster {
             ("resourceVersion", &position.resource_version),
             ("timeoutSeconds", &lifetime),
         ];
-        let url = url(kind, position.api_version, &parameters);
-        let mut response = timeout(OPENING_DEADLINE, self.get(&url)).await.map_err(|_| RequestError::timed_out())??;
+        let url = self.url(kind, position.api_version, &parameters);
+        let mut response =
+            timeout(OPENING_DEADLINE, self.open(&url)).await.map_err(|_| RequestError::timed_out())??;
         let end = Instant::now() + Duration::from_secs(seconds);
         let mut catching_up = Some(Instant::now() + CATCH_UP);
         let mut splitter = Splitter::default();
@@ -65,7 +62,7 @@ impl Cluster {
                 biased;
                 () = sleep_until(catching_up.unwrap_or(end)), if catching_up.is_some() => {
                     catching_up = None;
-                    send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
+                    send(updates, vec![Update::Coverage(kind, self.reach(kind))]).await;
                     continue;
                 }
                 chunk = response.chunk(end.saturating_duration_since(Instant::now()) + GRACE) => chunk,
@@ -76,7 +73,7 @@ impl Cluster {
                 hangs.notify_waiters();
             }
             let Some(chunk) = chunk? else {
-                send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
+                send(updates, vec![Update::Coverage(kind, self.reach(kind))]).await;
                 return Ok(());
             };
             let mut batch = Vec::new();

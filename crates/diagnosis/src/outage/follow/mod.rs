@@ -98,8 +98,10 @@ impl Outages {
                 open.push(outage);
             }
         }
-        if model.knows(Kind::Pod) {
+        if model.knows_some(Kind::Pod) {
             pairing::pair(&look, &mut open, self.all().filter(|outage| outage.closed.is_some()));
+        }
+        if model.knows(Kind::Pod) {
             forecast::forecast(&look, &mut open, &mut self.forecasts, dirty.troubled);
         }
         if model.knows(Kind::Node) {

@@ -23,7 +23,7 @@ const OVERDUE_SECONDS: i64 = 10;
 const UNTAINT_SECONDS: i64 = 15;
 
 pub fn follow(look: &Look, outage: &mut Outage) {
-    if !look.model.knows(Kind::Pod) {
+    if !look.model.knows_some(Kind::Pod) {
         return;
     }
     let mut records = std::mem::take(&mut outage.pods);

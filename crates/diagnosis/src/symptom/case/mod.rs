@@ -69,7 +69,7 @@ pub fn gather(exam: &Exam, symptom: Symptom, mut cases: Vec<Case>) -> Option<Fin
     finding.pods.dedup_by(|a, b| a.meta.key == b.meta.key);
     finding.severity = if worst > Standing::Mild { impact::severity(exam, &finding.pods) } else { Severity::Info };
     finding.patience = if worst == Standing::Failing { Patience::Usual } else { Patience::Afresh(0) };
-    if cases.iter().any(|case| case.explanation.needs_events) && !exam.model.knows(Kind::Event) {
+    if cases.iter().any(|case| case.explanation.needs_events) && !exam.model.knows_some(Kind::Event) {
         finding.unread.push(Kind::Event);
     }
     if cases.iter().any(|case| !case.explanation.is_blank) {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use holdup_api::{Basis, Cause, Symptom};
-use holdup_model::{ARCHITECTURE_LABEL, Model, ObjectRef, Pod, Str, ZONE_LABEL};
+use holdup_model::{ARCHITECTURE_LABEL, Kind, Model, ObjectRef, Pod, Str, ZONE_LABEL};
 
 use crate::{
     Finding,
@@ -63,7 +63,7 @@ fn blame_node(model: &Model, finding: &mut Finding, name: &Str) {
         finding.shared = Some(SharedCause::of_node(name, finding.symptom, finding.first_cause()));
     }
     let lasting = || model.pods.on_node(name).filter(|pod| pod.is_active() && impact::is_long_running(pod));
-    if lasting().filter(|pod| !pod.status.ready).count() * 2 > lasting().count() {
+    if model.knows(Kind::Pod) && lasting().filter(|pod| !pod.status.ready).count() * 2 > lasting().count() {
         finding.note(Basis::Observed, text!("Most pods on node {} are not Ready.", node(name)));
         finding.follows_from(Symptom::NodePressure, &ObjectRef::node(name));
         if model.nodes.named(name).is_some_and(|node| node.is_down()) {

@@ -142,9 +142,9 @@ pub fn note(exam: &Exam, finding: &mut Finding) {
     let Some(change) = change(exam, finding) else {
         let is_updating =
             workload(exam, finding).is_some_and(|it| it.status.current_revision != it.status.update_revision);
-        finding
-            .unread
-            .extend((is_updating && !exam.model.knows(Kind::ControllerRevision)).then_some(Kind::ControllerRevision));
+        finding.unread.extend(
+            (is_updating && !exam.model.knows_some(Kind::ControllerRevision)).then_some(Kind::ControllerRevision),
+        );
         return;
     };
     let (old, new) = (&change.old.name, &change.new.name);

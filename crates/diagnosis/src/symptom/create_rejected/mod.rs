@@ -12,6 +12,7 @@ use super::{Analyzer, case::Explanation, contrast, impact};
 use crate::{
     Finding, Fix, Text,
     engine::Exam,
+    essence,
     fix::{Step, belongs_elsewhere, delivery::Patient, patch::Patch, refusal},
     text::{count, relayed},
 };
@@ -173,7 +174,7 @@ impl<'a> Refused<'a> {
     fn simulate(self) -> Option<(Time, Explanation<'a>)> {
         let (model, maker) = (self.exam.model, self.maker);
         let is_idle = matches!(maker.kind, Kind::StatefulSet | Kind::DaemonSet | Kind::Job)
-            && model.knows(Kind::Pod)
+            && model.knows_within(Kind::Pod, maker.meta.namespace())
             && model.pods.owned_by(&maker.to_ref()).all(|pod| pod.is_healthy());
         let since = maker.meta.created.filter(|_| is_idle)?;
         let outcome =
@@ -222,14 +223,7 @@ impl<'a> Refused<'a> {
 
     /// Each attempt has a new pod name, and a policy can quote an env value or an argument.
     fn relay(self, words: &str) -> Text {
-        let is_given =
-            |word: &&str| word.len() >= 6 && self.maker.spec.template.spec.all_containers().any(|it| it.is_given(word));
-        let tokens = words
-            .split(|c: char| c.is_whitespace() || "\"'`,[](){}".contains(c))
-            .map(|it| it.trim_end_matches(['.', ':', ';']));
-        let given =
-            tokens.flat_map(|it| [Some(it), it.split_once('=').map(|(_, value)| value)]).flatten().filter(is_given);
-        let words = given.fold(words.to_owned(), |words, value| words.replace(value, "…"));
+        let words = essence::of_denial(&self.maker.spec.template.spec, words);
         let prefix = format!("{}-", self.maker.meta.name());
         let mut pieces = words.split(&prefix);
         let head = pieces.next().unwrap_or_default().to_owned();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use holdup_api::{Basis, Cause};
-use holdup_model::{ARCHITECTURE_LABEL, ContainerStatus, Digest, Pod, Str};
+use holdup_model::{ARCHITECTURE_LABEL, Container, ContainerStatus, Digest, Pod, Str};
 
 use super::Ended;
 use crate::{
@@ -32,20 +32,15 @@ pub fn refused<'a>(
     message: &str,
 ) -> Option<Explanation<'a>> {
     let named = program_and_fault(message);
-    if named.map_or(message, |(_, why)| why).contains(": exec format error") || message.ends_with("exec format error") {
+    if is_format_error(message) {
         return Some(wrong_platform(exam, pod, status));
     }
     let problem = match named {
         None if message.contains("no command specified") => text!("neither the pod nor the image gives a command"),
         None => return None,
         Some((program, why)) => {
-            let is_there = why.contains("permission denied") || why.contains("is a directory");
-            let fault = if is_there { "is not executable" } else { "is not in the image" };
-            // A variable is expanded in it, and with no command the first argument takes its place.
-            let is_literal = pod.spec.container(&status.name).is_none_or(|spec| match spec.command.first() {
-                Some(written) => *written == Digest::of(program),
-                None => spec.args.is_empty(),
-            });
+            let fault = if is_there(why) { "is not executable" } else { "is not in the image" };
+            let is_literal = is_literal(pod.spec.container(&status.name), program);
             let shown =
                 |name: &str| if is_literal { text!(", {},", name) } else { terminal_only(text!(", {},", name)) };
             match program.split_once(char::is_whitespace) {
@@ -64,6 +59,38 @@ pub fn refused<'a>(
     };
     let summary = text!("{} cannot start: {}.", who(pod, status), problem);
     Some(Explanation::new(Cause::BadCommand, summary).advising(move || correct(exam, pod, &status.name)))
+}
+
+/// A message that [`refused`] reads the same way, with nothing in it but the program's name as the template writes it.
+pub fn essence(container: Option<&Container>, message: &str) -> Option<String> {
+    if is_format_error(message) {
+        return Some("exec format error".to_owned());
+    }
+    let Some((program, why)) = program_and_fault(message) else {
+        return message.contains("no command specified").then(|| "no command specified".to_owned());
+    };
+    let (first, rest) = program.split_once(char::is_whitespace).map_or((program, ""), |(first, _)| (first, " …"));
+    let first = match () {
+        () if first.starts_with('-') => "-",
+        () if first.contains('=') => "=",
+        () if is_literal(container, program) => first,
+        () => "…",
+    };
+    Some(format!("exec: \"{first}{rest}\": {}", if is_there(why) { "permission denied" } else { "not found" }))
+}
+
+fn is_format_error(message: &str) -> bool {
+    program_and_fault(message).map_or(message, |(_, why)| why).contains(": exec format error")
+        || message.ends_with("exec format error")
+}
+
+fn is_there(fault: &str) -> bool {
+    fault.contains("permission denied") || fault.contains("is a directory")
+}
+
+/// Variables are expanded in a command, and with no command the first argument takes its place.
+fn is_literal(container: Option<&Container>, program: &str) -> bool {
+    container.is_none_or(|it| it.command.first().map_or(it.args.is_empty(), |written| *written == Digest::of(program)))
 }
 
 /// As runc and crun word it.

@@ -51,29 +51,35 @@ fn last_lines(ended: Ended<'_>, most: usize) -> impl Iterator<Item = &str> {
     logged.rev().filter(is_said).take(most).chain(ended.run.message.lines().rev().filter(is_said).take(most))
 }
 
+const FORMAT: &str = "exec format error";
+const NO_LOADER: &str = "no such file or directory";
+const FORBIDDEN: &str = "permission denied";
+const FULL_HEAP: [&str; 2] = ["java.lang.OutOfMemoryError", "JavaScript heap out of memory"];
+
 /// The runtime's failure to execute the entry point is the log's last line: "exec /app: exec format error".
+fn exec_failure(line: &str, exit_code: i64) -> Option<&'static str> {
+    let line = line.trim().trim_end_matches(['"', '}']).to_ascii_lowercase();
+    let is_runtimes = line.starts_with("exec ")
+        || line.contains("exec user process caused")
+        || line.contains("exec container process");
+    let failure = [FORMAT, NO_LOADER, FORBIDDEN].into_iter().find(|failure| line.ends_with(failure))?;
+    (exit_code != 0 && (is_runtimes || (failure == FORMAT && exit_code == 126))).then_some(failure)
+}
+
 pub fn decided(ended: Ended<'_>) -> Option<Explanation<'_>> {
     let Ended { exam, pod, status, run, .. } = ended;
-    let decide = |line: &str| {
-        let line = line.trim().trim_end_matches(['"', '}']).to_ascii_lowercase();
-        let is_runtimes = line.starts_with("exec ")
-            || line.contains("exec user process caused")
-            || line.contains("exec container process");
-        if line.ends_with("exec format error") && (is_runtimes || run.exit_code == 126 || line == "exec format error") {
-            return Some(command::wrong_platform(exam, pod, status));
-        }
-        let problem = match () {
-            () if is_runtimes && line.ends_with("no such file or directory") => {
-                "its program is in the image, but the interpreter or the dynamic loader that it needs is not. A script with \
-                 Windows line ends fails the same way"
-            }
-            () if is_runtimes && line.ends_with("permission denied") => "it may not execute its program",
-            _ => return None,
-        };
-        let summary = text!("{} cannot start: {}.", ended.who(), problem);
-        Some(Explanation::new(Cause::BadCommand, summary).advising(move || command::correct(exam, pod, &status.name)))
+    let cannot_start = |problem: &str| {
+        Explanation::new(Cause::BadCommand, text!("{} cannot start: {}.", ended.who(), problem))
+            .advising(move || command::correct(exam, pod, &status.name))
     };
-    let explanation = last_lines(ended, 1).filter(|_| run.exit_code != 0).find_map(decide)?;
+    let explanation = match last_lines(ended, 1).find_map(|line| exec_failure(line, run.exit_code))? {
+        FORMAT => command::wrong_platform(exam, pod, status),
+        FORBIDDEN => cannot_start("it may not execute its program"),
+        _ => cannot_start(
+            "its program is in the image, but the interpreter or the dynamic loader that it needs is not. A script with \
+             Windows line ends fails the same way",
+        ),
+    };
     Some(explanation.noting(
         Basis::Observed,
         text!("The last line that it wrote says so, and it exited with code {}.", run.exit_code),
@@ -82,9 +88,14 @@ pub fn decided(ended: Ended<'_>) -> Option<Explanation<'_>> {
 
 /// What the log adds to an ordinary error exit.
 pub fn remark(ended: Ended) -> Option<Text> {
-    let is_heap_full =
-        |line: &str| ["java.lang.OutOfMemoryError", "JavaScript heap out of memory"].iter().any(|it| line.contains(it));
     last_lines(ended, 20)
-        .any(is_heap_full)
+        .any(|line| FULL_HEAP.iter().any(|sign| line.contains(sign)))
         .then(|| text!("Its log shows that the program's own heap was full. The kernel did not kill it."))
+}
+
+/// Fixed words that are read here as the termination message would be.
+pub fn essence(message: &str, exit_code: i64) -> Option<String> {
+    let failure = message.trim_end().lines().next_back().and_then(|line| exec_failure(line, exit_code));
+    let heap = || FULL_HEAP.into_iter().find(|sign| message.contains(sign)).map(str::to_owned);
+    failure.map(|failure| format!("exec …: {failure}")).or_else(heap)
 }

@@ -7,9 +7,10 @@ mod memory;
 
 use std::sync::Arc;
 
-pub use command::refused as refused_command;
+pub use command::{essence as essence_of_refusal, refused as refused_command};
 use holdup_api::{Basis, Cause};
 use holdup_model::{Container, ContainerStatus, Phase, Pod, Run};
+pub use log::essence as essence_of_last_words;
 pub use memory::{child_was_killed, mistyped as mistyped_memory, written};
 
 use super::case::{Explanation, advice, who};

@@ -104,7 +104,7 @@ pub fn absent(case: &Case) -> Option<(Cause, Text)> {
         return None;
     }
     let fitting = case.verdict.fitting.len();
-    let room = (fitting > 0)
+    let room = (fitting > 0 && case.exam.model.knows(Kind::Pod))
         .then(|| text!(", though {} {}", of_nodes(count(fitting, "node"), "a node"), verb(fitting, "fits", "fit")));
     match pod.spec.scheduler() {
         DEFAULT_SCHEDULER if fitting == 0 && case.verdict.node_count > 0 => None,
@@ -134,6 +134,11 @@ pub fn unexplained(case: &Case) -> Option<(Cause, Text)> {
         case.filters.doubts.iter().find(|it| matches!(it, Doubt::UnallocatedClaim(_)))
     {
         (Cause::ResourceClaim, text!("No devices have been found for its resource claim {}.{}", claim, said))
+    } else if !case.exam.model.knows(Kind::Pod) {
+        (
+            Cause::Unknown,
+            text!("Not every namespace's pods were read, so the room that is left on nodes is not known.{}", said),
+        )
     } else if let Some(kind) = unread {
         (Cause::Unknown, text!("The cause may lie in a {}, and none were read.{}", kind, said))
     } else {

@@ -1,6 +1,6 @@
 //! More replicas.
 
-use holdup_model::{Key, Kind, ObjectRef, Pod, Workload};
+use holdup_model::{Key, Kind, Model, ObjectRef, Pod, Workload};
 use holdup_scheduling::{Trial, rollout::Rollout};
 use serde_json::json;
 
@@ -54,7 +54,14 @@ fn can_grow(case: &Case, workload: &Workload, replicas: usize) -> bool {
     let can_create = active.clone().count() >= workload.replicas()
         && active.next().is_some_and(|pod| crate::drain::successor::of(model, pod).is_ok());
     let rollout = Rollout { replicas: Some(replicas), ..Rollout::new(Some(workload), pods) };
-    !waits_its_turn && !shares_a_disk && can_create && rollout.run(&mut Trial::new(model)).is_ok()
+    !waits_its_turn
+        && !shares_a_disk
+        && can_create
+        && (!knows_room(model) || rollout.run(&mut Trial::new(model)).is_ok())
+}
+
+fn knows_room(model: &Model) -> bool {
+    model.knows(Kind::Node) && model.knows(Kind::Pod)
 }
 
 fn remedy(case: &Case, workload: &Workload, replicas: usize, amendment: Amendment) -> Remedy {
@@ -84,6 +91,9 @@ fn remedy(case: &Case, workload: &Workload, replicas: usize, amendment: Amendmen
     let fix = fix.risking(belongs_elsewhere(owner));
     match owner.owner {
         Some(_) => Remedy { fix, amendment: None },
-        None => Remedy { fix: fix.run(step), amendment: Some(amendment) },
+        None if knows_room(case.exam.model) => Remedy { fix: fix.run(step), amendment: Some(amendment) },
+        None => {
+            Remedy { fix: fix.run(step).risking("Whether the nodes have room for it is not known."), amendment: None }
+        }
     }
 }

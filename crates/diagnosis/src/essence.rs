@@ -1,0 +1,65 @@
+//! What may be saved of a message that can hold secrets: no more than gives the same diagnosis.
+
+use holdup_model::{Container, PodSpec};
+
+use crate::symptom::{ending, probe};
+pub use crate::{symptom::probe::plain_path, text::without_credentials};
+
+/// How the kubelet begins the refusals that name only objects, keys and users.
+const PLAIN_REFUSALS: [&str; 9] = [
+    "secret",
+    "configmap",
+    "couldn't find key ",
+    "container has runAsNonRoot",
+    "container's runAsUser",
+    "failed to sync ",
+    "object \"",
+    "services have not yet",
+    "failed to create subPath",
+];
+
+/// The message of a container's run, or of its waiting state.
+pub fn of_container(
+    container: Option<&Container>,
+    reason: &str,
+    exit_code: Option<i64>,
+    message: &str,
+) -> Option<String> {
+    match (reason, exit_code) {
+        ("StartError" | "ContainerCannotRun" | "CreateContainerError" | "RunContainerError", _) => {
+            let is_starved = ["OOM-killed", "memory limit too low"].iter().any(|sign| message.contains(sign));
+            ending::essence_of_refusal(container, message).or(is_starved.then(|| "OOM-killed".to_owned()))
+        }
+        (_, Some(exit_code)) => ending::essence_of_last_words(message, exit_code),
+        ("PostStartHookError" | "InvalidImageName", _) => None,
+        ("CreateContainerConfigError", _)
+            if message.starts_with("stat /") || message.starts_with("failed to prepare subPath") =>
+        {
+            Some("failed to prepare subPath".to_owned())
+        }
+        ("CreateContainerConfigError", _) => {
+            PLAIN_REFUSALS.iter().any(|it| message.starts_with(it)).then(|| message.to_owned())
+        }
+        _ => Some(without_credentials(message)),
+    }
+}
+
+pub fn of_event(reason: &str, message: &str) -> String {
+    match reason {
+        "Unhealthy" => probe::essence(message),
+        "FailedPostStartHook" => "PostStartHook failed".to_owned(),
+        // These repeat a container's waiting state.
+        "Failed" if message.starts_with("Error: ") && !message.contains("ImagePull") => "Error: …".to_owned(),
+        _ => without_credentials(message),
+    }
+}
+
+/// A policy's denial, without the env values and arguments that it quotes from the template.
+pub fn of_denial(template: &PodSpec, message: &str) -> String {
+    let is_given = |word: &&str| word.len() >= 6 && template.all_containers().any(|it| it.is_given(word));
+    let tokens = message
+        .split(|c: char| c.is_whitespace() || "\"'`,[](){}".contains(c))
+        .map(|it| it.trim_end_matches(['.', ':', ';']));
+    let given = tokens.flat_map(|it| [Some(it), it.split_once('=').map(|(_, value)| value)]).flatten().filter(is_given);
+    given.fold(message.to_owned(), |message, value| message.replace(value, "…"))
+}

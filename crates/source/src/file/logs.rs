@@ -1,0 +1,122 @@
+//! `kubectl cluster-info dump` prints each container's log between the objects. A log can hold anything.
+
+use std::io::{self, BufRead, Read};
+
+use memchr::memmem;
+
+use super::problem::Problem;
+
+const START: &[u8] = b"\n==== START logs for container ";
+/// A container's and a pod's names are far shorter.
+const LONGEST_MARK: usize = 1024;
+
+/// Yields its input with each log reduced to its line ends, so that line numbers hold.
+pub struct WithoutLogs<R> {
+    input: R,
+    /// Read, and not yet judged.
+    pending: Vec<u8>,
+    ready: Vec<u8>,
+    taken: usize,
+    /// Inside a log: the line that ends it.
+    end_mark: Option<Vec<u8>>,
+    lines: usize,
+}
+
+impl<R: BufRead> WithoutLogs<R> {
+    pub fn new(input: R) -> Self {
+        // The first line is given a line end to follow, which is not passed on.
+        Self { input, pending: vec![b'\n'], ready: Vec::new(), taken: 1, end_mark: None, lines: 0 }
+    }
+
+    /// Moves what can be judged from `pending` to `ready`.
+    fn judge(&mut self, is_last: bool) {
+        let mut rest = &self.pending[..];
+        let undecided = |rest: &[u8], mark: usize| if is_last { rest.len() } else { rest.len().saturating_sub(mark) };
+        loop {
+            if let Some(mark) = &self.end_mark {
+                let end = memmem::find(rest, mark).map(|at| at + mark.len());
+                let (log, after) = rest.split_at(end.unwrap_or_else(|| undecided(rest, mark.len())));
+                self.ready.extend(memchr::memchr_iter(b'\n', log).map(|_| b'\n'));
+                rest = after;
+                if end.is_none() {
+                    break;
+                }
+                self.end_mark = None;
+            }
+            let start = memmem::find(rest, START);
+            let (text, after) = rest.split_at(start.unwrap_or_else(|| undecided(rest, START.len())));
+            self.ready.extend_from_slice(text);
+            rest = after;
+            let Some(names) = start.map(|_| &rest[START.len()..]) else { break };
+            match memmem::find(&names[..names.len().min(LONGEST_MARK)], b" ====") {
+                Some(length) => {
+                    self.end_mark = Some([b"==== END logs for container ", &names[..length], b" ===="].concat())
+                }
+                None if names.len() < LONGEST_MARK && !is_last => break,
+                None => {
+                    self.ready.push(b'\n');
+                    rest = &rest[1..];
+                }
+            }
+        }
+        let judged = self.pending.len() - rest.len();
+        self.pending.drain(..judged);
+    }
+}
+
+impl<R: BufRead> BufRead for WithoutLogs<R> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.taken >= self.ready.len() {
+            self.lines += memchr::memchr_iter(b'\n', &self.ready).count();
+            self.taken -= self.ready.len();
+            self.ready.clear();
+            let chunk = self.input.fill_buf()?;
+            let length = chunk.len();
+            self.pending.extend_from_slice(chunk);
+            self.input.consume(length);
+            self.judge(length == 0);
+            if length == 0 && self.end_mark.is_some() {
+                return Err(Problem::CutOff { line: self.lines, place: "in a container's log" }.into());
+            }
+            if length == 0 {
+                break;
+            }
+        }
+        Ok(self.ready.get(self.taken..).unwrap_or_default())
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.taken += amount;
+    }
+}
+
+impl<R: BufRead> Read for WithoutLogs<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.fill_buf()?.read(buffer)?;
+        self.consume(length);
+        Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufReader;
+
+    use super::*;
+
+    #[test]
+    fn logs_go_and_their_lines_stay_wherever_the_chunks_break() {
+        let log = |name: &str, text: &str| {
+            format!(
+                "==== START logs for container {name} of pod a/b ====\n{text}==== END logs for container {name} of pod a/b ====\n"
+            )
+        };
+        let forged = "{\"kind\":\n==== END logs for container other of pod a/b ====\nno line end";
+        let text = format!("{}{{1}}\n{}{}{{2}}", log("a", ""), log("b", forged), log("c", "\"\n"));
+        for chunk in 1..text.len() {
+            let mut kept = String::new();
+            WithoutLogs::new(BufReader::with_capacity(chunk, text.as_bytes())).read_to_string(&mut kept).unwrap();
+            assert_eq!(kept, "\n\n{1}\n\n\n\n\n\n\n\n{2}", "{chunk}");
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! One file of text: its encoding, what stands above its data, and whether that is JSON or YAML.
+
+use std::io::{BufRead, BufReader, Cursor, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use holdup_model::Kind;
+
+use super::{BUFFER_BYTES, loader::Loader, logs::WithoutLogs, meter::Meter, peek, problem::Problem, yaml};
+use crate::splitter::{Piece, Splitter};
+
+/// A file in a bundle that has had this many JSON objects, none of them Kubernetes', is a log or the like.
+const FOREIGN_OBJECTS: usize = 50;
+
+#[derive(Clone, Copy)]
+enum Syntax {
+    Json,
+    Yaml,
+}
+
+/// A member of a directory or an archive that is not about Kubernetes is passed over, however broken it is.
+pub fn load(input: impl Read, loader: &mut Loader, meter: &Meter, is_member: bool) -> Result<(), Problem> {
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let (head, mut input) =
+        match peek(WithoutLogs::new(BufReader::with_capacity(BUFFER_BYTES, decoded))).map_err(Problem::from) {
+            Err(Problem::CutOff { .. }) if is_member => return Ok(()),
+            peeked => peeked?,
+        };
+    let Some((start, syntax)) = find_data(&head) else { return if is_member { Ok(()) } else { Err(describe(&head)) } };
+    input.read_exact(&mut vec![0; start])?;
+    let input = Cursor::new(vec![b'\n'; memchr::memchr_iter(b'\n', &head[..start]).count()]).chain(input);
+
+    let before = loader.begin_file(is_member);
+    let outcome = match syntax {
+        Syntax::Json => load_json(input, loader, is_member),
+        Syntax::Yaml => yaml::load(input, loader, meter),
+    };
+    let is_foreign = is_member && loader.objects_used() == before && !names_a_known_kind(&head);
+    match outcome {
+        Err(Problem::Split(_) | Problem::Json { .. } | Problem::Yaml(_) | Problem::CutOff { .. }) if is_foreign => {
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+/// Where the data begins. Above it can be kubectl's warnings, a shell's prompt or a fence from a chat message.
+fn find_data(head: &[u8]) -> Option<(usize, Syntax)> {
+    let (mut offset, mut is_first) = (0, true);
+    for line in head.split_inclusive(|byte| *byte == b'\n') {
+        let rest = &head[offset..];
+        let text = if is_first { rest.trim_ascii_start() } else { rest };
+        let next = text.get(1..).unwrap_or_default().trim_ascii_start().first();
+        let key = text.iter().position(|byte| !byte.is_ascii_alphanumeric()).map_or(text, |end| &text[..end]);
+        let is_key = key.first().is_some_and(u8::is_ascii_lowercase)
+            && text[key.len()..]
+                .strip_prefix(b":")
+                .is_some_and(|after| after.first().is_none_or(u8::is_ascii_whitespace))
+            && ![b"error".as_slice(), b"warning"].contains(&key);
+        match text.first() {
+            // YAML can begin with a brace too, but its keys are then unquoted.
+            Some(b'{') if next.is_some_and(u8::is_ascii_alphabetic) => return Some((offset, Syntax::Yaml)),
+            Some(b'{') => return Some((offset, Syntax::Json)),
+            Some(b'[') if matches!(next, Some(b'{' | b']')) => return Some((offset, Syntax::Json)),
+            _ if is_key || text.starts_with(b"- ") => return Some((offset, Syntax::Yaml)),
+            _ => {}
+        }
+        is_first &= line.trim_ascii().is_empty();
+        offset += line.len();
+    }
+    None
+}
+
+/// What a file with no data has instead.
+fn describe(head: &[u8]) -> Problem {
+    let text = String::from_utf8_lossy(head);
+    let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let Some(first) = lines.clone().next() else { return Problem::Empty };
+    let known = lines.find_map(|(line, number)| {
+        let what = match line.split_whitespace().next()? {
+            "Name:" => "the output of `kubectl describe`".to_owned(),
+            "NAME" | "NAMESPACE" | "LAST" => "a table".to_owned(),
+            "Error" | "error:" | "No" | "Unable" | "The" => {
+                format!("a message: {:?}", line.chars().take(160).collect::<String>())
+            }
+            _ => return None,
+        };
+        Some(Problem::Prose { line: number, what })
+    });
+    known.unwrap_or(Problem::Prose {
+        line: first.1,
+        what: if head.contains(&0) { "binary data" } else { "plain text" }.to_owned(),
+    })
+}
+
+/// Whether the file's beginning has the `kind` of an object that is read, and is no template for one.
+fn names_a_known_kind(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head);
+    let mut named = text.split("kind").skip(1).filter_map(|rest| {
+        let value = rest.trim_start_matches('"').strip_prefix(':')?.trim_start_matches([' ', '"']);
+        value.split(|c: char| !c.is_ascii_alphanumeric()).next()
+    });
+    named.next().is_some_and(|name| Kind::identify("", name.trim_end_matches("List")).is_some()) && !text.contains("{{")
+}
+
+fn load_json(mut input: impl BufRead, loader: &mut Loader, is_member: bool) -> Result<(), Problem> {
+    let (mut splitter, seen_before, mut pieces) = (Splitter::among_prose(), loader.objects_seen(), 0);
+    loop {
+        let chunk = input.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(splitter.finish()?);
+        }
+        splitter.feed(chunk, |piece, line| {
+            pieces += usize::from(matches!(piece, Piece::Object(_)));
+            loader.take(piece, line)
+        })?;
+        if is_member && pieces > FOREIGN_OBJECTS && loader.objects_seen() == seen_before {
+            return Ok(());
+        }
+        let length = chunk.len();
+        input.consume(length);
+    }
+}

@@ -1,0 +1,61 @@
+//! Shell completions: a script for `holdup`, and answers for kubectl, which completes its plugins itself.
+
+use clap::{Args, Command, CommandFactory};
+use clap_complete::Shell;
+use holdup_model::Kind;
+
+use crate::{Error, Verdict, arguments::Arguments, render};
+
+#[derive(Args)]
+pub struct Options {
+    /// The shell that will source the script
+    shell: Shell,
+}
+
+pub fn run(options: &Options) -> Result<Verdict, Error> {
+    let mut script = Vec::new();
+    clap_complete::generate(options.shell, &mut Arguments::command(), "holdup", &mut script);
+    render::write_out(&String::from_utf8_lossy(&script)).map(|()| Verdict::Passed)
+}
+
+/// kubectl passes the words so far, of which the last is unfinished. It expects one candidate a line, then a directive.
+pub fn answer_kubectl(words: &[String]) -> Result<Verdict, Error> {
+    let (last, before) = words.split_last().map_or(("", &[][..]), |(last, before)| (last, before));
+    let mut root = Arguments::command();
+    root.build();
+    let command = before.iter().find_map(|word| root.find_subcommand(word)).unwrap_or(&root);
+    let candidates = candidates(command, before.last().map_or("", String::as_str), last);
+    let lines: String =
+        candidates.iter().filter(|word| word.starts_with(last)).map(|word| format!("{word}\n")).collect();
+    // With no candidates, the shell offers files. 6 also keeps it from adding a space.
+    let directive = match () {
+        () if candidates.is_empty() => 0,
+        () if lines.lines().all(|word| word.ends_with('/')) => 6,
+        () => 4,
+    };
+    render::write_out(&format!("{lines}:{directive}\n")).map(|()| Verdict::Passed)
+}
+
+fn candidates(command: &Command, previous: &str, last: &str) -> Vec<String> {
+    let spellings = |flag: &clap::Arg| {
+        [flag.get_long().map(|long| format!("--{long}")), flag.get_short().map(|short| format!("-{short}"))]
+    };
+    let values =
+        |argument: &clap::Arg| Vec::from_iter(argument.get_possible_values().iter().map(|it| it.get_name().to_owned()));
+    let awaiting = command
+        .get_arguments()
+        .find(|flag| flag.get_action().takes_values() && spellings(flag).contains(&Some(previous.to_owned())));
+    match (awaiting, command.get_name()) {
+        (Some(flag), _) => values(flag),
+        _ if last.starts_with('-') => command.get_arguments().flat_map(spellings).flatten().collect(),
+        (_, "explain") => holdup_diagnosis::symptoms().map(|symptom| symptom.to_string()).collect(),
+        (_, "holdup") => {
+            let types = Kind::ALL
+                .iter()
+                .filter(|kind| kind.short_name().is_some())
+                .map(|kind| format!("{}/", kind.name().to_lowercase()));
+            command.get_subcommands().map(|it| it.get_name().to_owned()).chain(types).collect()
+        }
+        _ => command.get_positionals().flat_map(values).collect(),
+    }
+}

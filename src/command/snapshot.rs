@@ -1,0 +1,88 @@
+//! `holdup snapshot FILE`.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Write},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use clap::Args;
+use holdup_diagnosis::{Want, count, gaps_for, printable};
+use holdup_model::{Kind, Str};
+use tempfile::NamedTempFile;
+
+use crate::{
+    Error, Verdict,
+    arguments::Common,
+    input::{Breadth, Input},
+    snapshot::Writer,
+};
+
+#[derive(Args)]
+pub struct Options {
+    /// Where to save it, such as cluster.json.gz; - is standard output
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+}
+
+type Output = Box<dyn Write + Send>;
+
+pub fn run(Options { file }: &Options, common: &Common) -> Result<Verdict, Error> {
+    if common.selector.is_some() || (common.namespace.is_some() && !common.from.is_empty()) {
+        return Err(Error::Usage("a snapshot takes no -l, and takes -n only from a live cluster".to_owned()));
+    }
+    let failed = |error: io::Error| Error::Output(format!("{}: {error}", file.display()));
+    let (output, unfinished) = open(file).map_err(failed)?;
+    let writer = Arc::new(Mutex::new(Some(Writer::new(output).map_err(failed)?)));
+    let shared = writer.clone();
+    let tap = Arc::new(move |decoded: &_, json: &_| {
+        if let Ok(Some(writer)) = shared.lock().as_deref_mut() {
+            writer.add(decoded, json);
+        }
+    });
+    let is_confined = common.namespace.is_some() && !common.all_namespaces;
+    let mut input = Input::read(common, if is_confined { Breadth::OneNamespace } else { Breadth::Whole }, Some(tap))?;
+    input.fulfil(&[Want::Usage, Want::Lease(Str::default())].into())?;
+
+    let mut writer = writer
+        .lock()
+        .ok()
+        .and_then(|mut writer| writer.take())
+        .ok_or_else(|| failed(io::Error::other("a reader failed")))?;
+    // An incident names the pods of every namespace.
+    let incident_gaps =
+        if is_confined { Vec::new() } else { input.incidents(|incident| writer.add_incident(incident)) };
+    let (mut output, objects) = writer.finish(&input.model, input.now).map_err(failed)?;
+    output.flush().map_err(failed)?;
+    if let Some(unfinished) = unfinished {
+        unfinished.as_file().sync_all().map_err(failed)?;
+        unfinished.persist(file).map_err(|error| failed(error.error))?;
+    }
+
+    let mut notes = vec![format!("Saved {} to {}.", count(objects, "object"), file.display())];
+    let gaps =
+        gaps_for(&input.model, [Kind::Pod, Kind::Node, Kind::PodDisruptionBudget]).into_iter().chain(incident_gaps);
+    let missing: Vec<_> = gaps.map(|gap| gap.missing).collect();
+    notes.extend((!missing.is_empty()).then(|| format!("Not read in full: {}.", missing.join(", "))));
+    // The snapshot is whole, whether or not this can be said.
+    let _ = writeln!(io::stderr(), "{}", printable(&notes.join(" ")));
+    Ok(Verdict::Passed)
+}
+
+/// A file is written beside its place, and moved there only when it is whole.
+fn open(path: &Path) -> io::Result<(Output, Option<NamedTempFile>)> {
+    if path == Path::new("-") {
+        let refusal = io::Error::other("a snapshot is compressed, so redirect it or name a file");
+        return if io::stdout().is_terminal() { Err(refusal) } else { Ok((Box::new(io::stdout()), None)) };
+    }
+    if path.exists() && !path.is_file() {
+        return Ok((Box::new(File::options().write(true).open(path)?), None));
+    }
+    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let unfinished = tempfile::Builder::new()
+        .prefix(".holdup-")
+        .tempfile_in(directory)
+        .map_err(|error| io::Error::from(error.kind()))?;
+    Ok((Box::new(unfinished.as_file().try_clone()?), Some(unfinished)))
+}
