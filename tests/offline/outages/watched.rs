@@ -29,11 +29,14 @@ impl Follower {
     }
 }
 
-fn restarted(mut record: Value, watched_until: i64) -> Follower {
+fn read_back(mut record: Value, watched_until: i64) -> Vec<Outage> {
     record["status"]["watchedUntil"] = ago(-watched_until).into();
-    let incident: NodeIncident = serde_json::from_value(record).unwrap();
+    vec![Outage::from_incident(&serde_json::from_value::<NodeIncident>(record).unwrap()).unwrap()]
+}
+
+fn restarted(record: Value, watched_until: i64) -> Follower {
     let mut follower = watcher();
-    follower.history.restore_outages(Outage::from_incident(&incident).into_iter().collect());
+    follower.history.restore_outages(read_back(record, watched_until));
     follower
 }
 
@@ -194,4 +197,21 @@ fn a_nodes_event_tells_nothing_of_a_workloads_namespace() {
         note.contains("will not fit") && ["ledger", "web", "shop"].iter().all(|word| !note.contains(word)),
         "{note}"
     );
+}
+
+#[test]
+fn a_standby_that_started_late_takes_over_with_what_the_leader_saw() {
+    let (mut world, mut leader) = lost();
+    // The change of state gives the node new times, which are all that the standby finds.
+    let taint = json!({"key": "node.kubernetes.io/not-ready", "effect": "NoExecute", "timeAdded": ago(-50)});
+    world.edit(
+        "Node",
+        "a",
+        json!({"spec": {"taints": [taint]}, "status": {"conditions": [super::condition("Ready", "False", -50)]}}),
+    );
+    let mut standby = watcher();
+    assert_eq!(pod(&standby.timeline(&world, 60), "web")["evictionDueAt"], ago(-350));
+    let mut stored = leader.record(&world, 100);
+    standby.history.restore_outages(read_back(stored.clone(), 100));
+    assert_eq!((standby.record(&world, 115)["status"].take(), standby.recorded.len()), (stored["status"].take(), 1));
 }
