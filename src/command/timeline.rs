@@ -107,6 +107,12 @@ fn resolve(argument: &str, stored: &[Outage], gaps: &[Gap]) -> Result<Asked, Err
 
 /// A mistyped name is an error, or it would get a clean bill of health.
 fn no_outage(input: &mut Input, node: &Str, settings: &OutageSettings) -> Result<String, Error> {
+    let is_unreadable = input.model.unreadable().any(|(kind, key, _)| kind == Kind::Node && key.name == *node);
+    if input.model.knows(Kind::Node) && input.model.nodes.named(node).is_none() && !is_unreadable {
+        return Err(Error::Usage(format!(
+            "node/{node} was not found, and no outage of it is on record. List them with `kubectl get nodes,nodeincidents`"
+        )));
+    }
     let words = ["node".to_owned(), node.to_string()];
     Target::parse(&words)?.map(|target| target.find(&input.model, None)).transpose()?;
     input.fulfil(&[holdup_diagnosis::Want::Lease(node.clone())].into())?;

@@ -952,6 +952,11 @@ spec:
                                 default: ""
                                 description: The same, in a sentence or two.
                                 type: string
+                              from:
+                                description: "For a delay of the node: when it was seen to begin."
+                                format: date-time
+                                nullable: true
+                                type: string
                               over:
                                 description: Whether it has stopped holding the recovery up.
                                 type: boolean
@@ -969,6 +974,11 @@ spec:
                                 - NoCapacity
                                 - ReplacementNotReady
                                 - Unknown
+                                type: string
+                              to:
+                                description: When it was seen to end.
+                                format: date-time
+                                nullable: true
                                 type: string
                             required:
                             - reason
@@ -1423,6 +1433,11 @@ spec:
                           format: date-time
                           nullable: true
                           type: string
+                        registeredAgainAt:
+                          description: When a Node of the same name was created after that.
+                          format: date-time
+                          nullable: true
+                          type: string
                         returnedAt:
                           description: When it was Ready again.
                           format: date-time
@@ -1535,6 +1550,11 @@ spec:
                           type: array
                         timersRestartedAt:
                           description: When every toleration last started again from zero.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        untaintedAt:
+                          description: When the controller last took the taint off although the node was still down.
                           format: date-time
                           nullable: true
                           type: string
@@ -1880,6 +1900,11 @@ spec:
                           default: ""
                           description: The same, in a sentence or two.
                           type: string
+                        from:
+                          description: "For a delay of the node: when it was seen to begin."
+                          format: date-time
+                          nullable: true
+                          type: string
                         over:
                           description: Whether it has stopped holding the recovery up.
                           type: boolean
@@ -1897,6 +1922,11 @@ spec:
                           - NoCapacity
                           - ReplacementNotReady
                           - Unknown
+                          type: string
+                        to:
+                          description: When it was seen to end.
+                          format: date-time
+                          nullable: true
                           type: string
                       required:
                       - reason
@@ -2351,6 +2381,11 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  registeredAgainAt:
+                    description: When a Node of the same name was created after that.
+                    format: date-time
+                    nullable: true
+                    type: string
                   returnedAt:
                     description: When it was Ready again.
                     format: date-time
@@ -2463,6 +2498,11 @@ spec:
                     type: array
                   timersRestartedAt:
                     description: When every toleration last started again from zero.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  untaintedAt:
+                    description: When the controller last took the taint off although the node was still down.
                     format: date-time
                     nullable: true
                     type: string

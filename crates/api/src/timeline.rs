@@ -25,6 +25,9 @@ pub struct Timeline {
     /// While it waits its turn to be tainted: when that should be at the latest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub taint_expected_by: Option<Time>,
+    /// When the controller last took the taint off although the node was still down.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untainted_at: Option<Time>,
     /// When every toleration last started again from zero.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timers_restarted_at: Option<Time>,
@@ -40,6 +43,9 @@ pub struct Timeline {
     /// When the Node was deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deleted_at: Option<Time>,
+    /// When a Node of the same name was created after that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registered_again_at: Option<Time>,
     /// How each of the times above is known, by its field's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub basis: BTreeMap<String, Basis>,
@@ -261,6 +267,12 @@ pub struct Delay {
     /// Whether it has stopped holding the recovery up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub over: bool,
+    /// For a delay of the node: when it was seen to begin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Time>,
+    /// When it was seen to end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<Time>,
 }
 
 /// Nodes that went down within a minute of one another.
@@ -347,7 +359,7 @@ words! {
         Overdue = "overdue",
         /// It will never be evicted.
         Never = "never",
-        /// The node came back first.
+        /// The node came back, or lost its taint, first.
         Spared = "spared",
         /// Its Node was deleted, and it has yet to be collected.
         Orphaned = "orphaned",

@@ -130,7 +130,7 @@ fn row(class: &str, name: impl Display, lane: &str, length: &str) -> Html {
 
 fn stage_chart(story: &Story, timeline: &Timeline) -> Html {
     let rows = timeline.stages.iter().map(|stage| {
-        let class = if Some(stage.name) == timeline.longest_stage { "longest" } else { "" };
+        let class = if Some(stage) == story.longest() { "longest" } else { "" };
         let length = format!("{} · {}", story.length(stage), stage.basis);
         row(class, stage.name, &lane(story, timeline, std::iter::once(stage)), &length)
     });

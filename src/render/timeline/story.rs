@@ -84,10 +84,20 @@ impl<'a> Story<'a> {
         }
     }
 
+    /// A stage can come twice.
+    pub fn longest(&self) -> Option<&'a Stage> {
+        let timeline = self.timeline?;
+        timeline
+            .stages
+            .iter()
+            .filter(|stage| Some(stage.name) == timeline.longest_stage)
+            .max_by_key(|stage| stage.seconds)
+    }
+
     pub fn verdict(&self) -> Option<String> {
         let timeline = self.timeline?;
         let whose = timeline.slowest_pod.as_ref().map(|pod| format!("These are the stages of {pod}, the slowest pod."));
-        let longest = timeline.stages.iter().find(|stage| Some(stage.name) == timeline.longest_stage).map(|stage| {
+        let longest = self.longest().map(|stage| {
             let is_whole = timeline.stages.iter().all(|stage| stage.seconds.is_some());
             let among = if is_whole { "" } else { " of known length" };
             format!("The longest stage{among} is {}: {}.", stage.name, self.length(stage))
@@ -104,11 +114,13 @@ impl<'a> Story<'a> {
             ("detectedAt", &timeline.detected_at, "Node no longer Ready"),
             ("taintedAt", &timeline.tainted_at, "NoExecute taint added"),
             ("taintExpectedBy", &timeline.taint_expected_by, "NoExecute taint expected"),
+            ("untaintedAt", &timeline.untainted_at, "Taint taken off, with the node still down"),
             ("timersRestartedAt", &timeline.timers_restarted_at, "Tolerations started again"),
             ("outOfServiceAt", &timeline.out_of_service_at, "Marked out of service"),
             ("rebootedAt", &timeline.rebooted_at, "Reboot reported"),
             ("returnedAt", &timeline.returned_at, "Node Ready again"),
             ("deletedAt", &timeline.deleted_at, "Node deleted"),
+            ("registeredAgainAt", &timeline.registered_again_at, "Node registered again"),
         ];
         let (mut moments, mut latest) = (Vec::new(), i64::MIN);
         for (field, at, what) in of_node {

@@ -235,3 +235,66 @@ fn pods_that_go_together_are_interchangeable_and_no_replacement_serves_twice() {
     assert_eq!(pair("b", "web-2"), json!(["web-z", "computed", Value::Null]));
     world.finding("NodeDown").is("warning");
 }
+
+#[test]
+fn a_new_node_is_advised_only_where_one_would_do() {
+    let mut world = World::with_nodes(&["b"]);
+    world.node("a", labels(json!({"gpu": "yes"})));
+    world.lose("a", 100);
+    let (mut by_label, mut by_name, mut by_volume) = (world.clone(), world.clone(), world);
+    by_label.deployment("web", merged(tolerating(300, "0"), json!({"nodeSelector": {"gpu": "yes"}})), &["a"]);
+    by_label.finding("NodeDown").offers(&["Add a node"], false);
+    by_label.lose("b", 100);
+    by_label.finding("NodeDown").never_offers("Add a node");
+
+    by_name.deployment(
+        "web",
+        merged(tolerating(300, "0"), json!({"nodeSelector": {"kubernetes.io/hostname": "a"}})),
+        &["a"],
+    );
+    let volumes = json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]});
+    by_volume.workload("StatefulSet", "db", merged(tolerating(300, "0"), volumes), &["a"]);
+    let bound =
+        json!({"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": "pv"}});
+    by_volume.add("PersistentVolumeClaim", "data", bound);
+    let term = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["a"]}]});
+    by_volume.add(
+        "PersistentVolume",
+        "pv",
+        json!({"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}}),
+    );
+    for world in [by_name, by_volume] {
+        let finding = world.finding("NodeDown");
+        finding
+            .says("Only the lost node can run it")
+            .offers(&["Bring it back"], false)
+            .never_offers("Add a node")
+            .never_says("out-of-service")
+            .never_says("fenced");
+    }
+}
+
+#[test]
+fn a_job_that_the_outage_fails_is_lost_and_points_to_it() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.workload("Job", "import", merged(tolerating(300, "0"), json!({"restartPolicy": "Never"})), &["a"]);
+    world.lose("a", 400);
+    world.evict("import-0", 100);
+    let failed =
+        json!({"type": "Failed", "status": "True", "reason": "BackoffLimitExceeded", "lastTransitionTime": ago(99)});
+    world.edit("Job", "import", json!({"spec": {"backoffLimit": 0}, "status": {"failed": 1, "conditions": [failed]}}));
+    let outage = world.finding("NodeDown");
+    outage.says("Its Job fails with it").never_says("needs no replacement");
+    assert_eq!(world.finding("PodFailed").0["causedBy"], json!([outage.0["id"]]));
+}
+
+#[test]
+fn a_fault_of_its_own_or_a_flap_is_no_part_of_a_mass_loss_which_its_worst_node_leads() {
+    let mut world = serving(&["a", "early", "flapper", "pleg", "well"]);
+    [("early", 120), ("a", 100), ("flapper", 90)].iter().for_each(|(node, at)| world.lose(node, *at));
+    world.node_event("flapper", "NodeNotReady", 600, 90, 3);
+    world.edit("Node", "pleg", json!({"status": {"conditions": [super::condition("Ready", "False", 130)]}}));
+    let lead = world.finding("NodeDown");
+    assert_eq!((&lead.0["subject"]["name"], &lead.0["causedBy"]), (&json!("a"), &json!([])));
+    assert_eq!(lead.0["timeline"]["lostTogether"]["nodes"], json!(["a", "early"]));
+}

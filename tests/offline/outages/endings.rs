@@ -83,7 +83,8 @@ fn a_removal_is_planned_only_if_it_was_decided_before_the_loss() {
         ("karpenter.sh/disrupted", String::new(), 400, "info"),
         ("aws-node-termination-handler/spot-itn", String::new(), 100, "info"),
     ] {
-        let mut world = serving(&["a", "b"]);
+        let mut world = World::with_nodes(&["a", "b"]);
+        world.deployment("web", super::tolerating(300, "0"), &["a", "b"]);
         world.lose("a", down);
         world.edit("Node", "a", json!({"spec": {"taints": [{"key": key, "value": value, "effect": "NoSchedule"}]}}));
         world.finding("NodeDown").is(severity);
@@ -220,4 +221,27 @@ fn a_static_pod_is_one_pod_under_either_of_its_uids() {
     world.node_event("a", "NodeNotReady", 300, 300, 1);
     world.event("etcd-a", "NodeNotReady", "Node is not ready", json!({}));
     assert_eq!(world.timeline("a")["pods"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_reclaim_that_stops_a_workload_soon_counts_as_dragging_on() {
+    for (down, severity) in [(100, "info"), (130, "critical")] {
+        let mut world = serving(&["a", "b"]);
+        world.lose("a", down);
+        world.edit("Node", "a", crate::world::taint("aws-node-termination-handler/spot-itn", "NoSchedule"));
+        world.finding("NodeDown").is(severity);
+    }
+}
+
+#[test]
+fn one_fast_clock_does_not_set_the_time_of_a_file() {
+    let mut world = serving(&["a", "b", "c"]);
+    world.lose("a", 100);
+    [("a", 150), ("b", -600), ("c", 5)].iter().for_each(|(node, at)| world.lease(node, *at));
+    let run = crate::world::holdup(&["timeline", "a", "--from", "-", "-o", "json"], world.json().as_bytes());
+    assert!(
+        run.stdout.contains(&format!("\"observedAt\": \"{}\"", ago(5))) && !run.stdout.contains("verdue"),
+        "{}",
+        run.stdout
+    );
 }

@@ -178,10 +178,11 @@ fn a_reason_that_has_passed_is_kept_and_marked() {
     let finding = &follower.look(&world, 101, 0)[0];
     let delay = &finding["timeline"]["delays"][0];
     assert_eq!((&delay["reason"], &delay["over"]), (&json!("AllNodesDown"), &json!(true)));
-    assert!(
-        delay["detail"].as_str().unwrap().starts_with("Earlier: No node is Ready")
-            && !finding["summary"].to_string().contains("all nodes")
+    assert_eq!(
+        delay["detail"],
+        format!("No node was Ready from {} until {}, which stopped the tainting.", ago(0), ago(-101))
     );
+    assert!(!finding["summary"].to_string().contains("all nodes"));
 }
 
 #[test]
@@ -214,4 +215,94 @@ fn a_standby_that_started_late_takes_over_with_what_the_leader_saw() {
     let mut stored = leader.record(&world, 100);
     standby.history.restore_outages(read_back(stored.clone(), 100));
     assert_eq!((standby.record(&world, 115)["status"].take(), standby.recorded.len()), (stored["status"].take(), 1));
+}
+
+/// What `--toleration` makes of the latest outage.
+fn tried(follower: &Follower, seconds: i64) -> Value {
+    let outage = &**follower.recorded.iter().rfind(|outage| outage.node == "a").unwrap();
+    json!(holdup_diagnosis::try_toleration(Some(outage), &[outage], seconds))
+}
+
+#[test]
+fn a_taint_that_is_taken_off_ends_the_toleration_and_the_next_is_not_overdue_at_once() {
+    let (mut world, mut follower) = lost();
+    let of_a = |follower: &mut Follower, world: &World, seconds| {
+        follower.look(world, seconds, 0);
+        json!(follower.recorded[0].incident())["status"].take()
+    };
+    world.lose_untainted("a", 0);
+    world.lose_untainted("b", -30);
+    assert_eq!(of_a(&mut follower, &world, 30)["timeline"]["untaintedAt"], ago(-30));
+    world.regain("b", -150);
+    let released = of_a(&mut follower, &world, 150)["timeline"].take();
+    assert_eq!((reasons(&released), &released["taintExpectedBy"]), (vec!["AllNodesDown"], &json!(ago(-160))));
+
+    world.regain("a", -155);
+    let status = of_a(&mut follower, &world, 155);
+    assert_eq!(super::lengths(&status["timeline"]), "detection 52, tainting 0, toleration 30, tainting 125");
+    assert!(status["summary"].as_str().unwrap().contains(&format!("took its taint off at {}", ago(-30))), "{status}");
+    for (seconds, is_evicted) in [(20, true), (120, false)] {
+        let trial = tried(&follower, seconds);
+        assert_eq!(
+            (&trial["blips"][0]["becomesEviction"], pod(&trial, "web")["evictionAt"].is_string()),
+            (&json!(is_evicted), is_evicted)
+        );
+    }
+}
+
+#[test]
+fn a_pod_carries_on_when_its_deleted_node_registers_again() {
+    let (mut world, mut follower) = lost();
+    world.remove("Node", "a");
+    assert_eq!(follower.look(&world, 20, 0)[0]["severity"], "critical");
+    world.node("a", json!({"metadata": {"uid": "second", "creationTimestamp": ago(-22)}}));
+    let finding = &follower.look(&world, 22, 0)[0];
+    assert_eq!((&finding["severity"], &finding["fixes"]), (&json!("info"), &json!([])));
+    assert_eq!(
+        (&finding["timeline"]["registeredAgainAt"], &pod(&finding["timeline"], "web")["state"]),
+        (&json!(ago(-22)), &json!("spared"))
+    );
+    assert_eq!(follower.look(&world, 30, 0).len(), 0);
+}
+
+#[test]
+fn a_saving_counts_from_when_the_pod_really_went() {
+    let (mut world, mut follower) = lost();
+    world.remove("Node", "a");
+    follower.look(&world, 20, 0);
+    world.replace("web-0", "web-new", "b", -70, Some(-72));
+    world.remove("Pod", "web-0");
+    follower.look(&world, 70, 0);
+    assert_eq!(
+        [10, 600].map(|seconds| pod(&tried(&follower, seconds), "web")["savedSeconds"].as_i64()),
+        [Some(60), Some(0)]
+    );
+}
+
+#[test]
+fn fencing_evicts_a_pod_without_changing_its_toleration() {
+    let (mut world, mut follower) = (World::with_nodes(&["a", "b"]), watcher());
+    world.deployment("web", tolerating(i64::MAX, "0"), &["a"]);
+    world.workload("StatefulSet", "db", tolerating(300, "0"), &["a"]);
+    world.lose("a", 0);
+    assert_eq!(pod(&follower.timeline(&world, 0), "web")["state"], "never");
+    let taint = |key, seconds| json!({"key": key, "effect": "NoExecute", "timeAdded": ago(seconds)});
+    world.edit("Node", "a", json!({"spec": {"taints": [taint("node.kubernetes.io/unreachable", 0), taint("node.kubernetes.io/out-of-service", -53)]}}));
+    ["web-0", "db-0"].iter().for_each(|name| world.evict(name, -53));
+    let timeline = follower.timeline(&world, 53);
+    assert_eq!(
+        (&pod(&timeline, "web")["tolerationSeconds"], &pod(&timeline, "db")["tolerationSeconds"]),
+        (&Value::Null, &json!(300))
+    );
+    let outlook = pod(&timeline, "db")["outlook"].as_str().unwrap();
+    assert!(
+        outlook.contains("by the out-of-service taint")
+            && !outlook.contains("be fenced")
+            && !outlook.contains("kubelet confirms"),
+        "{outlook}"
+    );
+    assert_eq!(
+        [10, 600].map(|seconds| pod(&tried(&follower, seconds), "web")["savedSeconds"].as_i64()),
+        [Some(43), Some(0)]
+    );
 }

@@ -10,6 +10,6 @@ mod settings;
 mod tell;
 
 pub use follow::Outages;
-pub use record::{Outage, PodRecord};
+pub use record::{Outage, PodRecord, Remedy};
 pub use settings::{NodeController, OutageSettings};
 pub use tell::try_toleration;

@@ -38,6 +38,8 @@ pub struct Outage {
     /// Whether the node had its `NoExecute` taint at the last look while it was down.
     pub(super) is_tainted: bool,
     pub(super) taint_expected_by: Option<Time>,
+    pub(super) untainted: Option<Time>,
+    pub(super) registered_again: Option<Time>,
     pub(super) timers_restarted: Option<Time>,
     pub(super) out_of_service: Option<Time>,
     pub(super) rebooted: Option<Time>,
@@ -85,11 +87,13 @@ pub(super) struct Delay {
     pub basis: Basis,
     pub detail: Text,
     pub is_over: bool,
+    pub period: Period,
 }
 
 impl Delay {
-    /// Opens the words of a node's delay that is over. They stay as they were when it last held.
-    pub const PAST: &str = "Earlier: ";
+    pub fn new(reason: DelayReason, basis: Basis, detail: Text) -> Self {
+        Self { reason, basis, detail, is_over: false, period: Period { from: None, to: None } }
+    }
 }
 
 /// Nodes that went down at the same time.
@@ -97,7 +101,7 @@ impl Delay {
 pub(crate) struct Together {
     pub count: usize,
     pub first_nodes: Vec<Str>,
-    /// The first that is still down. The others' findings point to its own.
+    /// The first that is hurting workloads, or else the first that is still down. The others' findings point to its own.
     pub lead: Option<Str>,
     pub shared: Vec<String>,
 }
@@ -138,6 +142,15 @@ pub struct PodRecord {
 pub(super) struct Forecast {
     pub fits: Option<bool>,
     pub detail: Text,
+    pub remedy: Option<Remedy>,
+}
+
+/// What would make a replacement fit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Remedy {
+    NodeLikeIt,
+    /// Its volume or its own rules tie it to the lost node.
+    SameNode,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -174,6 +187,8 @@ impl Outage {
             is_taint_inferred: false,
             is_tainted: false,
             taint_expected_by: None,
+            untainted: None,
+            registered_again: None,
             timers_restarted: None,
             out_of_service: None,
             rebooted: None,
@@ -264,11 +279,18 @@ impl Outage {
         Some(self.ended?.since(self.detected?))
     }
 
-    /// A reason stays on record when it has passed. Finding one ends any doubt that was recorded.
-    pub(super) fn set_delay(&mut self, reason: DelayReason, basis: Basis, detail: Text) {
-        self.delays.retain(|delay| delay.reason != reason && delay.reason != DelayReason::Unknown);
-        self.delays.push(Delay { reason, basis, detail, is_over: false });
-        self.delays.sort_by_key(|delay| delay.reason);
+    /// Whether it has a kubelet again, under the same Node or a new one of its name.
+    pub(crate) fn is_back(&self) -> bool {
+        self.state == OutageState::Returned || self.registered_again.is_some()
+    }
+
+    pub(super) fn is_fenced(&self) -> bool {
+        self.taints.iter().any(|taint| taint.key == taint_key::OUT_OF_SERVICE)
+    }
+
+    /// When the controller took the taint off for good, with the node still down.
+    pub(super) fn reprieve(&self) -> Option<Time> {
+        self.untainted.filter(|_| !self.is_tainted)
     }
 }
 
@@ -316,7 +338,14 @@ impl PodRecord {
     /// Whether only fencing the node, or its return, lets the pod's work go on elsewhere.
     pub(crate) fn needs_fencing(&self) -> bool {
         let is_held = self.is_stateful || self.succession == Succession::AfterDeletion;
-        self.is_volume_attached || (is_held && self.state != PodState::Gone && self.is_missed())
+        let fence = Taint { value: "nodeshutdown".into(), ..Taint::new(taint_key::OUT_OF_SERVICE, NO_EXECUTE) };
+        let would_go = self.has_left() || !self.tolerations.iter().any(|it| it.tolerates(&fence));
+        (self.is_volume_attached || (is_held && self.state != PodState::Gone && self.is_missed() && would_go))
+            && self.remedy() != Some(Remedy::SameNode)
+    }
+
+    pub(crate) fn remedy(&self) -> Option<Remedy> {
+        self.forecast.as_ref()?.remedy
     }
 
     pub(crate) fn will_not_fit(&self) -> bool {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use holdup_api::{self as api, Basis, Cause, DelayReason, NodeIncident, OutageState, PodState};
+use holdup_api::{self as api, Basis, Cause, DelayReason, NodeIncident, OutageState};
 use holdup_model::{Condition, Key, Str, Taint, Time, Toleration};
 
 use super::{
     Outage, PodRecord,
-    record::{Delay, Forecast, Heartbeat, Period, ROUTINE_SECONDS, Replacement, Together},
+    record::{Delay, Forecast, Heartbeat, Period, ROUTINE_SECONDS, Replacement, Together, is_eviction_taint},
 };
 use crate::{Text, publish::subject_from_api, text::of_namespace};
 
@@ -67,7 +67,9 @@ impl Outage {
                 RateLimit | PartialDisruption | FullDisruption | AllNodesDown | TimersRestarted | Unknown
             )
         };
-        let is_untainted = stored.tainted_at.is_none() || pods.iter().any(|pod| pod.state == PodState::AwaitingTaint);
+        let taints: Vec<_> = stored.taints.iter().map(taint).collect();
+        let last_taint = taints.iter().rfind(|it| is_eviction_taint(it)).map(|it| it.time_added);
+        let is_tainted = last_taint.map_or(stored.tainted_at.is_some(), |added| added >= time(&stored.untainted_at));
         Self {
             state: stored.state,
             causes: causes.iter().copied().filter(|it| matches!(it, Cause::Unreachable | Cause::NotReady)).collect(),
@@ -75,8 +77,10 @@ impl Outage {
             detected: time(&stored.detected_at),
             tainted: time(&stored.tainted_at),
             is_taint_inferred: stored.basis.get("taintedAt") == Some(&Basis::Computed),
-            is_tainted: !is_untainted,
+            is_tainted,
             taint_expected_by: time(&stored.taint_expected_by),
+            untainted: time(&stored.untainted_at),
+            registered_again: time(&stored.registered_again_at),
             timers_restarted: time(&stored.timers_restarted_at),
             out_of_service: time(&stored.out_of_service_at),
             rebooted: time(&stored.rebooted_at),
@@ -85,12 +89,13 @@ impl Outage {
             planned: stored.planned,
             is_routine: stored.planned.is_some() && ended.is_some_and(|at| at.since(began) < ROUTINE_SECONDS),
             conditions: stored.conditions.iter().map(condition).collect(),
-            taints: stored.taints.iter().map(taint).collect(),
+            taints,
             delays: (stored.delays.iter().filter(is_of_node))
                 .map(|it| Delay {
                     reason: it.reason,
                     basis: it.basis,
-                    detail: stored_words(it.detail.trim_start_matches(Delay::PAST)),
+                    detail: stored_words(&it.detail),
+                    period: Period { from: time(&it.from), to: time(&it.to) },
                     is_over: it.over,
                 })
                 .collect(),
@@ -163,7 +168,7 @@ fn pod(stored: &api::PodTimeline) -> PodRecord {
         forecast: stored
             .forecast
             .as_ref()
-            .map(|it| Arc::new(Forecast { fits: it.fits, detail: stored_words(&it.detail) })),
+            .map(|it| Arc::new(Forecast { fits: it.fits, detail: stored_words(&it.detail), remedy: None })),
         replacement: stored.replacement.as_ref().map(|new| Replacement {
             name: new.name.as_str().into(),
             uid: new.uid.as_str().into(),

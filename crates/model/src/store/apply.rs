@@ -361,7 +361,6 @@ fn newest_time(object: &Object) -> Option<Time> {
         Object::Node(node) => of_meta(&node.meta).max(node.status.conditions.newest_time()),
         Object::Workload(workload) => of_meta(&workload.meta).max(workload.status.conditions.newest_time()),
         Object::Budget(budget) => of_meta(&budget.meta).max(budget.status.conditions.newest_time()),
-        Object::Lease(lease) => lease.spec.renew_time,
         Object::Event(event) => event.last,
         Object::PodUsage(usage) => usage.meta.created,
         _ => None,

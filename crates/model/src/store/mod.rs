@@ -128,7 +128,11 @@ impl Model {
 
     /// The latest past moment that any object records.
     pub fn newest_time(&self) -> Option<Time> {
-        self.newest_time
+        // Each Lease has its own node's clock, so no single one is trusted.
+        let is_live = |lease: &&Arc<Lease>| self.nodes.named(lease.meta.name()).is_some_and(|node| !node.is_down());
+        let mut beats: Vec<_> = self.leases.iter().filter(is_live).filter_map(|lease| lease.spec.renew_time).collect();
+        beats.sort();
+        self.newest_time.max(beats.len().checked_sub(2).map(|rest| beats[rest / 2]))
     }
 
     pub fn workload(&self, reference: &ObjectRef) -> Option<&Arc<Workload>> {

@@ -33,7 +33,7 @@ pub fn describe(snapshot: &Snapshot, registry: &Registry) -> Result<()> {
     }
     for (node, outage) in outages {
         for (stage, seconds) in outage.stage_seconds(crate::now()) {
-            stages.get_metric_with_label_values(&[node.as_str(), stage.as_str()])?.set(seconds);
+            stages.get_metric_with_label_values(&[node.as_str(), stage.as_str()])?.add(seconds);
         }
         if let Some(at) = outage.next_eviction() {
             next.get_metric_with_label_values(&[&node])?.set(at.unix());

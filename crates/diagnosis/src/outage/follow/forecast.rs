@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use holdup_api::{PodState, Succession};
-use holdup_model::{Kind, Model, NO_SCHEDULE, Node, ObjectRef, Pod, Taint, Time, Workload, taint_key};
-use holdup_scheduling::{Filters, Scenario, Trial};
+use holdup_model::{Kind, Model, NO_SCHEDULE, Node, ObjectRef, Pod, Str, Taint, Time, Workload, taint_key};
+use holdup_scheduling::{Filters, Plugin, Scenario, Trial};
 
 use super::Look;
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     drain::successor,
     engine::Exam,
     fix::refusal,
-    outage::{Outage, PodRecord, record::Forecast},
+    outage::{Outage, PodRecord, Remedy, record::Forecast},
     symptom::unschedulable::Case,
     text::{count, list, of_nodes},
 };
@@ -42,7 +42,7 @@ pub fn forecast(look: &Look, open: &mut [Outage], schedule: &mut Schedule, has_c
                 && !record.is_unwanted
                 && (will_go || record.awaits_recovery())
             {
-                records.push(record);
+                records.push((&outage.node, record));
             } else {
                 record.forecast = None;
             }
@@ -56,16 +56,16 @@ pub fn forecast(look: &Look, open: &mut [Outage], schedule: &mut Schedule, has_c
     let rest = i64::try_from(records.len().min(MOST_PODS) / PODS_A_SECOND).unwrap_or(0);
     *schedule = Schedule { rests_until: Some(look.now.plus(rest)), is_outdated: false };
 
-    records.sort_by_key(|record| (!record.has_left(), record.due.is_none(), record.due, record.wait_seconds));
+    records.sort_by_key(|(_, record)| (!record.has_left(), record.due.is_none(), record.due, record.wait_seconds));
     let mut placing = Placing::new(look);
     let beyond = known(None, text!("More than {} pods are to be placed before it.", MOST_PODS));
-    for (index, record) in records.into_iter().enumerate() {
-        record.forecast = if index < MOST_PODS { placing.place(record) } else { Some(beyond.clone()) };
+    for (index, (node, record)) in records.into_iter().enumerate() {
+        record.forecast = if index < MOST_PODS { placing.place(node, record) } else { Some(beyond.clone()) };
     }
 }
 
 fn known(fits: Option<bool>, detail: Text) -> Arc<Forecast> {
-    Arc::new(Forecast { fits, detail })
+    Arc::new(Forecast { fits, detail, remedy: None })
 }
 
 struct Placing<'a> {
@@ -98,7 +98,7 @@ impl<'a> Placing<'a> {
         }
     }
 
-    fn place(&mut self, record: &PodRecord) -> Option<Arc<Forecast>> {
+    fn place(&mut self, lost: &Str, record: &PodRecord) -> Option<Arc<Forecast>> {
         let (model, owner) = (self.model, record.owner.as_ref()?);
         let has_own_volumes = record.is_stateful;
         if let Some(misfit) = self.misfits.get(owner).filter(|_| !has_own_volumes) {
@@ -116,7 +116,8 @@ impl<'a> Placing<'a> {
         };
         let (victims, is_doubtful) = (self.trial.victims.len(), self.is_doubtful(&pod));
         let Some(bound) = self.trial.schedule(&pod) else {
-            let misfit = known(Some(false), self.explain(&pod));
+            let misfit =
+                Arc::new(Forecast { fits: Some(false), detail: self.explain(&pod), remedy: self.remedy(lost, &pod) });
             self.misfits.insert(owner.clone(), misfit.clone());
             return Some(misfit);
         };
@@ -146,6 +147,27 @@ impl<'a> Placing<'a> {
         }
         let pod = successor::of(self.model, old)?;
         self.trial.create(pod, workload).map_err(|why| refusal::explain(&why).1)
+    }
+
+    fn remedy(&self, lost: &Str, pod: &Pod) -> Option<Remedy> {
+        if !pod.node.is_empty() {
+            return Some(Remedy::SameNode);
+        }
+        let node = self.model.nodes.named(lost).filter(|node| node.is_down() && self.explained <= MOST_EXPLAINED)?;
+        let mut trial = self.trial.clone();
+        let twin = trial.add_node_like(node);
+        let filters = Filters::new(&trial.scenario, pod);
+        let is_out_of_place = |node: &Node| {
+            let of_place = [Plugin::NodeAffinity, Plugin::VolumeBinding, Plugin::VolumeZone];
+            filters.blockers(node).iter().any(|blocker| of_place.contains(&blocker.plugin()))
+        };
+        if is_out_of_place(&twin) && !is_out_of_place(node) {
+            return Some(Remedy::SameNode);
+        }
+        // With every node down, one more would be too.
+        let would_help =
+            filters.obstacles.is_empty() && filters.fits(&twin) && self.model.nodes.iter().any(|it| !it.is_down());
+        would_help.then_some(Remedy::NodeLikeIt)
     }
 
     fn explain(&mut self, pod: &Pod) -> Text {

@@ -16,7 +16,7 @@ use std::{
     sync::Arc,
 };
 
-use holdup_model::{Affected, Coverage, Kind, Model, Pod, Str, Time};
+use holdup_model::{Affected, Coverage, Kind, Model, ObjectRef, Pod, Str, Time};
 
 use self::look::Look;
 use super::{
@@ -38,6 +38,8 @@ pub struct Outages {
     by_node: BTreeMap<Str, Vec<Arc<Outage>>>,
     /// By its UID, the lost node that each replacement with no node stands in for.
     waiting_replacements: BTreeMap<Str, Str>,
+    /// By its subject, the lost node that took the last try of a Job.
+    failed_jobs: BTreeMap<ObjectRef, Str>,
     /// The unbroken watch, from its first look to its latest.
     sight: Option<(Time, Time)>,
     was_blind: bool,
@@ -61,6 +63,11 @@ impl Outages {
     /// The lost node whose pod this one is to replace.
     pub(crate) fn origin_of(&self, pod: &Pod) -> Option<&Str> {
         self.waiting_replacements.get(&pod.meta.uid)
+    }
+
+    /// The lost node that made this subject's Job fail.
+    pub(crate) fn failed(&self, subject: &ObjectRef) -> Option<&Str> {
+        self.failed_jobs.get(subject)
     }
 
     /// Takes up a stored record. `is_whole` is false for a status' short form, which only fills a void.
@@ -111,6 +118,7 @@ impl Outages {
         }
         *wake = look.into_wake();
         self.waiting_replacements = open.iter().flat_map(waiting_replacements).collect();
+        self.failed_jobs = open.iter().flat_map(|outage| failed_jobs(model, outage)).collect();
         let mut changed: Vec<_> = open.into_iter().filter_map(|outage| self.store(outage)).collect();
         // The survey's own list of everything has no deleted nodes.
         changed.extend(self.by_node.keys().filter(|_| dirty.everything).cloned());
@@ -171,6 +179,11 @@ impl Outages {
             !known.is_empty()
         });
     }
+}
+
+fn failed_jobs(model: &Model, outage: &Outage) -> impl Iterator<Item = (ObjectRef, Str)> {
+    let lost = outage.pods.iter().filter(|pod| pod.has_left() && pod.succession == holdup_api::Succession::Never);
+    lost.filter_map(|pod| Some((model.subject_above(pod.owner.as_ref()?), outage.node.clone())))
 }
 
 fn waiting_replacements(outage: &Outage) -> impl Iterator<Item = (Str, Str)> {

@@ -16,8 +16,11 @@ use crate::{
         record::{FLAP_SECONDS, Heartbeat, JITTER_SECONDS, Period, ROUTINE_SECONDS, SHUT_DOWN, is_eviction_taint},
     },
     shortened,
+    symptom::impact,
 };
 
+/// A removal normally ends within this long, so one that has stopped a workload gets no longer.
+const HARMFUL_SECONDS: i64 = 120;
 /// A node's first time as Ready is within this long of its creation.
 const JOIN_SECONDS: i64 = 90;
 /// How long Events last. An older outage that was not seen is looked for only on request.
@@ -46,6 +49,10 @@ pub fn follow(look: &Look, name: &Str, known: &[Arc<Outage>]) -> Vec<Outage> {
     }
     let (events, down) = (NodeEvents::of(look.model, name), node.filter(|node| node.is_down()));
     open.iter_mut().filter(|outage| outage.is_down()).for_each(|outage| end_if_over(look, outage, node));
+
+    for outage in open.iter_mut().filter(|outage| outage.state == OutageState::Deleted) {
+        outage.registered_again = outage.registered_again.or(node.map(|node| node.meta.created.unwrap_or(look.now)));
+    }
 
     let final_one = known.last().filter(|latest| latest.closed.is_some()).map(Arc::as_ref);
     let latest = final_one.or(open.last());
@@ -209,12 +216,27 @@ fn observe(look: &Look, outage: &mut Outage, node: &Node) {
     if outage.conditions.is_empty() || look.now.since(outage.began) < 60 {
         outage.planned = outage.planned.or(planned(look, outage, node, ready));
     }
-    outage.is_routine = outage.planned.is_some() && look.is_before(outage.began.plus(ROUTINE_SECONDS));
+    outage.is_routine = outage.planned.is_some()
+        && look.is_before(outage.began.plus(ROUTINE_SECONDS))
+        && (look.is_before(outage.began.plus(HARMFUL_SECONDS)) || !stops_a_workload(look, outage));
     outage.down_before = NodeEvents::of(look.model, &outage.node)
         .down_otherwise(cause, outage.began)
         .filter(|_| outage.causes.len() == 1);
     note_condition(outage, ready);
     note_taints(look, outage, node);
+}
+
+/// Whether one of its pods belongs to a workload that has nothing serving on any other node.
+fn stops_a_workload(look: &Look, outage: &Outage) -> bool {
+    let model = look.model;
+    let is_serving =
+        |pod: &Arc<Pod>| pod.is_healthy() && model.nodes.named(&pod.node).is_some_and(|node| !node.is_down());
+    let stranded = model
+        .pods
+        .on_node(&outage.node)
+        .filter(|pod| !pod.is_finished() && !pod.is_daemon() && impact::is_long_running(pod));
+    let mut workloads = stranded.filter_map(|pod| model.workload_of(pod)).filter(|workload| workload.replicas() > 0);
+    workloads.any(|workload| !model.pods_under(&workload.to_ref()).into_iter().any(is_serving))
 }
 
 fn note_condition(outage: &mut Outage, ready: &Condition) {
@@ -245,6 +267,9 @@ fn note_taints(look: &Look, outage: &mut Outage, node: &Node) {
     let restart = restarts.filter(|at| at.since(outage.began) > JITTER_SECONDS && !is_newcomer(*at)).max();
     outage.timers_restarted = outage.timers_restarted.max(restart).max(added.filter(|_| is_renewed));
     outage.tainted = outage.tainted.or(added);
+    if outage.is_tainted && taint.is_none() {
+        outage.untainted = Some(look.now);
+    }
     outage.is_tainted = taint.is_some();
 
     let is_telling = |taint: &&Taint| taint.effect == NO_EXECUTE || announces_end(taint) || taint.key == SHUT_DOWN;

@@ -40,9 +40,13 @@ pub fn pair<'a>(look: &Look, open: &mut [Outage], closed: impl Iterator<Item = &
         for (owner, mut records) in by_owner {
             records.sort_by(|a, b| (a.left_after(), &a.key).cmp(&(b.left_after(), &b.key)));
             pair_within(look.model, &owner, &mut records, &settled);
-            let mut unwanted = None;
+            let (mut unwanted, has_failed) = (None, has_failed(look.model, &owner));
             for record in records.iter_mut().filter(|record| !record.is_replaced()) {
-                record.is_unwanted = *unwanted.get_or_insert_with(|| wants_no_more(look.model, &owner));
+                if has_failed && record.replacement.is_none() {
+                    record.succession = Succession::Never;
+                }
+                record.is_unwanted = record.succession != Succession::Never
+                    && *unwanted.get_or_insert_with(|| wants_no_more(look.model, &owner));
             }
         }
     }
@@ -150,6 +154,11 @@ fn progress(replacement: &mut Replacement, pod: &Pod) {
         Phase::Succeeded => replacement.started.or(pod.status.ready_changed),
         _ => pod.status.ready_changed.filter(|_| pod.status.ready),
     };
+}
+
+fn has_failed(model: &Model, owner: &ObjectRef) -> bool {
+    let job = model.workload(owner).filter(|job| job.kind == Kind::Job);
+    job.is_some_and(|job| ["FailureTarget", "Failed"].iter().any(|end| job.status.conditions.holding(end).is_some()))
 }
 
 /// Whether the workload is at full strength, finished or gone.

@@ -50,7 +50,8 @@ fn urgency(record: &PodRecord) -> impl Ord {
 
 /// The span in which an eviction belongs to this outage.
 fn window(outage: &Outage) -> (Option<Time>, Option<Time>) {
-    let until = outage.ended.max(outage.ended_by).filter(|_| outage.state == OutageState::Returned);
+    let until =
+        outage.ended.max(outage.ended_by).filter(|_| outage.state == OutageState::Returned).or(outage.registered_again);
     (outage.detected.map(|at| at.plus(-JITTER_SECONDS)), until.map(|at| at.plus(UNTAINT_SECONDS)))
 }
 
@@ -61,8 +62,7 @@ fn admit(look: &Look, outage: &mut Outage, records: &mut Vec<PodRecord>) {
         OutageState::Returned => placed(pod) < outage.detected.map(|at| at.plus(1)).or(outage.ended),
         _ => true,
     };
-    // A node of the same name may have taken a deleted one's place.
-    let is_reused = outage.state == OutageState::Deleted && model.nodes.named(&outage.node).is_some();
+    let is_reused = outage.registered_again.is_some();
     let was_running = |pod: &Pod| !pod.is_finished() || eviction(pod).is_some_and(|at| Some(at) >= from);
     let present = model.pods.on_node(&outage.node).filter(|pod| !is_reused && !known.contains(&pod.meta.uid));
     let mut new: Vec<_> =
@@ -170,9 +170,12 @@ fn observe(look: &Look, outage: &Outage, record: &mut PodRecord, pod: &Pod) {
             record.wait_seconds = record.wait_seconds.or(tolerated_for(pod, &taint));
         }
     }
-    let is_spared = outage.state == OutageState::Returned
+    let is_spared = outage.is_back()
         && !record.has_left()
-        && eviction(pod).map_or(pod.meta.deleted.is_none_or(|at| Some(at) > outage.ended), |at| Some(at) > until);
+        && eviction(pod)
+            .map_or(pod.meta.deleted.is_none_or(|at| Some(at) > outage.registered_again.or(outage.ended)), |at| {
+                Some(at) > until
+            });
     if is_spared {
         record.due = None;
         record.state = if record.wait_seconds.is_some() { PodState::Spared } else { PodState::Never };
@@ -225,7 +228,7 @@ fn note_gone(look: &Look, outage: &Outage, record: &mut PodRecord) {
         let until = record.gone.map(|gone| gone.plus(JITTER_SECONDS)).or(until);
         record.evicted = events.evicted_between(&record.uid, from.max(record.placed), until);
     }
-    let is_after_return = outage.state == OutageState::Returned && record.evicted.is_none();
+    let is_after_return = outage.is_back() && record.evicted.is_none();
     match record.state {
         // It outlasted the outage, and went for some other reason.
         PodState::Spared | PodState::Never if is_after_return => {}

@@ -4,6 +4,9 @@ use holdup_model::{NO_EXECUTE, Node, Pod, Taint, Time, taint_key};
 
 use crate::outage::record::is_eviction_taint;
 
+/// People write a huge number for "never".
+const CENTURY_SECONDS: i64 = 100 * 365 * 86_400;
+
 /// The order is that of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Timer {
@@ -31,7 +34,9 @@ pub fn expected_taint(is_silent: bool) -> Taint {
 pub fn tolerated_for(pod: &Pod, taint: &Taint) -> Option<i64> {
     match pod.spec.tolerations.iter().find(|toleration| toleration.tolerates(taint)) {
         _ if pod.is_static() => None,
-        Some(toleration) => toleration.toleration_seconds.map(|seconds| seconds.max(0)),
+        Some(toleration) => {
+            toleration.toleration_seconds.map(|seconds| seconds.max(0)).filter(|seconds| *seconds < CENTURY_SECONDS)
+        }
         None => Some(0),
     }
 }
@@ -47,7 +52,12 @@ impl Timer {
             (Some(seconds), None) => Self::Unstarted { seconds },
         };
         let expected = expected_taint(node.ready_condition().is_some_and(|ready| !ready.is_false()));
-        let present = node.spec.taints.iter().filter(|taint| taint.effect == NO_EXECUTE);
+        // Fencing cuts the wait short, and does not change what it was.
+        let present = node
+            .spec
+            .taints
+            .iter()
+            .filter(|taint| taint.effect == NO_EXECUTE && taint.key != taint_key::OUT_OF_SERVICE);
         present.chain(eviction_taint(node).is_none().then_some(&expected)).map(timer).min().unwrap_or(Self::Never)
     }
 }

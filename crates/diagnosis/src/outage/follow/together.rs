@@ -7,15 +7,29 @@ use std::{
 
 use holdup_model::{Model, Str, Time, ZONE_LABEL};
 
-use crate::outage::{Outage, record::Together};
+use crate::outage::{Outage, PodRecord, record::Together};
 
 /// Heartbeats are ten seconds apart, and a failure can take a little while to spread.
 const GAP_SECONDS: i64 = 60;
 const NAMED_NODES: usize = 10;
 const NAMED_LABELS: usize = 3;
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Loss {
+    is_silent: bool,
+    at: Time,
+    node: Str,
+    /// `None` once it is over.
+    is_hurting: Option<bool>,
+}
+
 pub fn group<'a>(model: &Model, open: &mut [Outage], closed: impl Iterator<Item = &'a Arc<Outage>>) {
-    let loss = |it: &Outage| Some((it.detected.filter(|_| it.planned.is_none())?, it.node.clone(), it.is_down()));
+    // A kubelet that reports a fault of its own, or a node that keeps dropping out, only coincides with a silence.
+    let loss = |it: &Outage| {
+        let at = it.detected.filter(|_| it.planned.is_none() && !it.is_flapping())?;
+        let standing = it.is_down().then(|| it.workload_pods().any(PodRecord::is_missed));
+        Some(Loss { is_silent: it.began_in_silence(), at, node: it.node.clone(), is_hurting: standing })
+    };
     let mut losses: Vec<_> = open.iter().filter_map(loss).collect();
     if losses.is_empty() {
         return;
@@ -23,16 +37,21 @@ pub fn group<'a>(model: &Model, open: &mut [Outage], closed: impl Iterator<Item 
     losses.extend(closed.filter_map(|outage| loss(outage)));
     losses.sort();
     let mut groups = BTreeMap::<(Time, &Str), Arc<Together>>::new();
-    for near in losses.chunk_by(|a, b| b.0.since(a.0) <= GAP_SECONDS) {
-        let nodes: BTreeSet<_> = near.iter().map(|(_, node, _)| node).collect();
+    for near in losses.chunk_by(|a, b| a.is_silent == b.is_silent && b.at.since(a.at) <= GAP_SECONDS) {
+        let nodes: BTreeSet<_> = near.iter().map(|loss| &loss.node).collect();
         if nodes.len() > 1 {
             let together = Arc::new(Together {
                 count: nodes.len(),
                 first_nodes: nodes.iter().take(NAMED_NODES).map(|node| Str::clone(node)).collect(),
-                lead: near.iter().find(|(_, _, is_down)| *is_down).map(|(_, node, _)| node.clone()),
+                lead: near
+                    .iter()
+                    .rev()
+                    .filter(|it| it.is_hurting.is_some())
+                    .max_by_key(|it| it.is_hurting)
+                    .map(|it| it.node.clone()),
                 shared: shared_labels(model, &nodes),
             });
-            groups.extend(near.iter().map(|(at, node, _)| ((*at, node), together.clone())));
+            groups.extend(near.iter().map(|loss| ((loss.at, &loss.node), together.clone())));
         }
     }
     for outage in open {

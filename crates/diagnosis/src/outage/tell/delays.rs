@@ -11,17 +11,14 @@ use crate::{
 impl Outage {
     pub(super) fn all_delays(&self) -> Vec<Delay> {
         let mut delays = self.delays.clone();
-        for delay in delays.iter_mut().filter(|delay| delay.is_over) {
-            delay.detail = text!("{}{}", Delay::PAST, delay.detail);
-        }
         let overdue: Vec<_> = self.pods.iter().filter(|pod| pod.state == PodState::Overdue).collect();
         if !overdue.is_empty() {
             let detail = text!(
                 "The eviction of {} is overdue. The controller manager may be down, may have restarted its timers, or \
-                may be refused by an admission webhook.",
+                may be refused by an admission webhook. Or a clock is wrong.",
                 names(&overdue)
             );
-            delays.push(Delay { reason: DelayReason::Overdue, basis: Basis::Unknown, detail, is_over: false });
+            delays.push(Delay::new(DelayReason::Overdue, Basis::Unknown, detail));
         }
         use DelayReason::*;
         for reason in [WaitingForOldPod, VolumeAttached, NoCapacity, ReplacementNotReady] {
@@ -29,10 +26,8 @@ impl Outage {
             let (still, over): (Vec<_>, Vec<_>) = held.partition(|pod| still_holds(pod, reason));
             for (pods, is_over) in [(still, false), (over, true)].iter().filter(|(pods, _)| !pods.is_empty()) {
                 delays.push(Delay {
-                    reason,
-                    basis: Basis::Observed,
-                    detail: describe(reason, names(pods), *is_over),
                     is_over: *is_over,
+                    ..Delay::new(reason, Basis::Observed, describe(reason, names(pods), *is_over))
                 });
             }
         }

@@ -88,6 +88,9 @@ impl Outage {
             };
             claims.push((Basis::Observed, text!("It got the taint {}{}.{}", taint.to_string(), added, meaning)));
         }
+        claims.extend(self.untainted.map(|at| {
+            (Basis::Observed, text!("By {} the controller had taken the taint off, which cancels every wait.", at))
+        }));
         if self.is_taint_inferred {
             let claim = text!(
                 "The taint is gone. Going back from each eviction by its toleration puts it at {}.",
@@ -139,10 +142,10 @@ impl Outage {
             (OutageState::Down, _) if self.is_silent() => {
                 Some(text!("Its containers may still be running: unreachable does not mean stopped."))
             }
-            (OutageState::Deleted, _) => {
+            (OutageState::Deleted, _) if !self.is_back() => {
                 Some(text!("Its containers may still be running: deleting a Node does not stop its machine."))
             }
-            (OutageState::Returned, unproven @ 1..) if self.rebooted.is_none() => Some(text!(
+            (_, unproven @ 1..) if self.is_back() && self.rebooted.is_none() => Some(text!(
                 "Nothing shows whether or when the containers of {} were stopped.",
                 count(unproven, "old pod")
             )),

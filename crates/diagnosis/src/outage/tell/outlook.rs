@@ -5,7 +5,7 @@ use holdup_model::{Kind, ObjectRef};
 
 use crate::{
     Text, duration,
-    outage::{Outage, PodRecord, record::Replacement},
+    outage::{Outage, PodRecord, Remedy, record::Replacement},
     text::{joined, node},
 };
 
@@ -44,7 +44,10 @@ impl Outage {
 
     fn fate(&self, pod: &PodRecord) -> Text {
         let left = match (pod.evicted, pod.deletion_requested) {
-            (Some(at), _) => Some(text!("Evicted at {}", at)),
+            (Some(at), _) => {
+                let is_early = self.is_fenced() && pod.due.is_none_or(|due| at < due);
+                Some(text!("Evicted at {}{}", at, is_early.then_some(" by the out-of-service taint")))
+            }
             (_, Some(at)) => Some(text!("Deleted at {}", at)),
             _ => None,
         };
@@ -61,9 +64,21 @@ impl Outage {
                 (_, Succession::TiedToNode) => text!("Never evicted: it belongs to a DaemonSet."),
                 _ => text!("Never evicted, so never replaced: it tolerates the taint for ever."),
             },
+            PodState::Spared if self.reprieve().is_some() => {
+                text!("Not evicted: the controller took the taint off at {}, before its wait ran out.", self.reprieve())
+            }
+            PodState::Spared if self.registered_again.is_some() => {
+                text!("It carried on: the node registered again before it was removed.")
+            }
             PodState::Spared => text!("Not evicted: the node returned first, which cancelled the eviction."),
             PodState::Orphaned => text!("Its Node is gone, so the pod garbage collector removes it in about a minute."),
-            PodState::Terminating if self.state == OutageState::Deleted => {
+            PodState::Terminating if self.is_down() && self.is_fenced() => {
+                text!(
+                    "{}. The node is marked out of service, so the pod garbage collector is about to remove it.",
+                    left
+                )
+            }
+            PodState::Terminating if self.state == OutageState::Deleted && !self.is_back() => {
                 text!("{}. The pod garbage collector removes it about a minute after its Node.", left)
             }
             PodState::Terminating => text!("{}. It stays Terminating until its kubelet confirms.", left),
@@ -84,15 +99,24 @@ impl Outage {
         }
         Some(match pod.succession {
             Succession::Never if pod.owner.is_none() => text!("It has no controller, so nothing replaces it."),
+            Succession::Never if pod.has_left() => text!("Its Job fails with it, so nothing replaces it."),
             Succession::Never => text!("Its Job has no retries left, so the Job fails and nothing replaces it."),
             Succession::TiedToNode => return None,
             _ if pod.is_unwanted || pod.succession == Succession::NotNeeded => {
                 text!("Its workload needs no replacement for it.")
             }
-            Succession::AfterDeletion if pod.state != PodState::Gone && self.is_down() && self.is_silent() => text!(
-                "Its {} makes no replacement until the old pod is gone, and that needs the node to return or be fenced.",
-                pod.controller()
-            ),
+            Succession::AfterDeletion
+                if pod.state != PodState::Gone
+                    && pod.needs_fencing()
+                    && self.is_down()
+                    && self.is_silent()
+                    && !self.is_fenced() =>
+            {
+                text!(
+                    "Its {} makes no replacement until the old pod is gone, and that needs the node to return or be fenced.",
+                    pod.controller()
+                )
+            }
             Succession::AfterDeletion if pod.state != PodState::Gone => {
                 text!("Its {} makes no replacement until the old pod is gone.", pod.controller())
             }
@@ -125,7 +149,7 @@ impl Outage {
             (_, _, Some(at)) => {
                 text!("The machine had rebooted by {}; the old containers may have run until then{}.", at, beside)
             }
-            _ if self.state == OutageState::Returned => {
+            _ if self.is_back() => {
                 text!(
                     "Nothing shows when the old containers stopped: they may have run until the return or later{}.",
                     beside
@@ -156,9 +180,10 @@ fn replaced_by(pod: &PodRecord, new: &Replacement) -> Text {
 
 fn fit(pod: &PodRecord) -> Option<Text> {
     let forecast = pod.forecast.as_ref()?;
-    let detail = (!forecast.detail.is_empty()).then(|| text!(" {}", forecast.detail));
+    let tie = (forecast.remedy == Some(Remedy::SameNode)).then_some(" Only the lost node can run it.");
+    let detail = (!forecast.detail.is_empty()).then(|| text!(" {}{}", forecast.detail, tie));
     Some(match (forecast.fits, pod.replacement.is_some()) {
-        (Some(false), true) => forecast.detail.clone(),
+        (Some(false), true) => text!("{}{}", forecast.detail, tie),
         (_, true) => return None,
         (Some(true), _) => text!("A replacement will fit.{}", detail),
         (Some(false), _) => text!("A replacement will not fit.{}", detail),

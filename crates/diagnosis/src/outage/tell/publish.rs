@@ -68,7 +68,7 @@ impl Outage {
         for delay in self.all_delays() {
             let mut public = api::Delay::default();
             (public.reason, public.basis, public.detail) = (delay.reason, delay.basis, render(&delay.detail));
-            public.over = delay.is_over;
+            (public.over, public.from, public.to) = (delay.is_over, time(delay.period.from), time(delay.period.to));
             timeline.delays.push(public);
         }
         timeline.pods = self.pods.iter().take(most_pods).map(|pod| self.pod_timeline(pod, now)).collect();
@@ -110,6 +110,9 @@ impl Outage {
         timeline.last_heartbeat_at = time(self.last_heartbeat());
         (timeline.detected_at, timeline.tainted_at) = (time(self.detected), time(self.tainted));
         timeline.taint_expected_by = time(self.taint_expected_by);
+        (timeline.untainted_at, timeline.registered_again_at) = (time(self.untainted), time(self.registered_again));
+        let was_unwatched = |at: Time| self.unwatched.iter().any(|period| period.to == Some(at));
+        let untainting = if self.untainted.is_some_and(was_unwatched) { Basis::Assumed } else { Basis::Observed };
         timeline.timers_restarted_at = time(self.timers_restarted);
         (timeline.out_of_service_at, timeline.rebooted_at) = (time(self.out_of_service), time(self.rebooted));
         (timeline.returned_at, timeline.deleted_at) = (time(returned), time(deleted));
@@ -124,6 +127,8 @@ impl Outage {
                 self.is_tainted || !self.was_seen_throughout(),
             ),
             ("taintExpectedBy", self.taint_expected_by, Basis::Assumed, false),
+            ("untaintedAt", self.untainted, untainting, false),
+            ("registeredAgainAt", self.registered_again, seen, false),
             ("timersRestartedAt", self.timers_restarted, Basis::Computed, false),
             ("outOfServiceAt", self.out_of_service, seen, false),
             ("rebootedAt", self.rebooted, seen, false),

@@ -82,7 +82,7 @@ impl Outage {
         self.spans_of(pod).into_iter().filter(|span| !span.is_concurrent).collect()
     }
 
-    /// The known length of each stage, as of `now`.
+    /// The known length of each stage, as of `now`. A stage that is gone through twice comes twice.
     pub fn stage_seconds(&self, now: Time) -> Vec<(StageName, i64)> {
         let so_far = |span: &Span| Span { to: span.to.filter(|_| !span.is_running), ..*span }.seconds(Some(now));
         self.spans().iter().filter_map(|span| Some((span.name, so_far(span)?))).collect()
@@ -96,7 +96,7 @@ impl Outage {
     pub(super) fn spans_of(&self, pod: &PodRecord) -> Vec<Span> {
         let mut spans = Vec::new();
         // Deleting a Node ends the wait of every pod on it.
-        let orphaned = self.ended.filter(|_| self.state == OutageState::Deleted);
+        let orphaned = self.ended.filter(|_| self.state == OutageState::Deleted && (pod.has_left() || !self.is_back()));
         let released = pod.left().into_iter().chain(orphaned).min();
         if released.is_none_or(|at| Some(at) >= self.detected) {
             self.push_waits(pod, released, &mut spans);
@@ -109,7 +109,7 @@ impl Outage {
 
     fn push_waits(&self, pod: &PodRecord, released: Option<Time>, spans: &mut Vec<Span>) {
         let is_waiting = self.is_down() && !pod.has_left();
-        let until = if pod.has_left() { released } else { released.or(self.ended) };
+        let until = if pod.has_left() { released } else { released.or(self.registered_again).or(self.ended) };
         let came_later = pod.placed.filter(|placed| self.detected.is_some_and(|detected| detected < *placed));
         spans.extend(self.detection().filter(|_| came_later.is_none()));
         let start = came_later.or(self.detected);
@@ -117,8 +117,20 @@ impl Outage {
             let name = if is_waiting && !self.is_tainted { StageName::Tainting } else { StageName::Waiting };
             return spans.push(Span::new(name, start, until).running(is_waiting));
         };
-        let tainted = Some(tainted).max(came_later);
+        let mut tainted = Some(tainted).max(came_later);
         spans.push(Span::new(StageName::Tainting, start, tainted).computed(self.is_taint_inferred));
+        if let Some(removed) = self.untainted.filter(|at| tainted < Some(*at) && until.is_none_or(|until| *at < until))
+        {
+            spans.push(Span::new(StageName::Toleration, tainted, Some(removed)));
+            tainted = self.timers_restarted.filter(|at| self.is_tainted && until.is_none_or(|until| *at <= until));
+            spans.push(
+                Span::new(StageName::Tainting, Some(removed), tainted.or(until))
+                    .running(is_waiting && tainted.is_none()),
+            );
+            if tainted.is_none() {
+                return;
+            }
+        }
         let ran_out = pod.due.filter(|due| until.is_none_or(|until| *due <= until) && (is_waiting || until.is_some()));
         let toleration = Span::new(StageName::Toleration, tainted, ran_out.or(until));
         spans.push(toleration.computed(ran_out.is_some()).running(is_waiting && pod.state != PodState::Overdue));

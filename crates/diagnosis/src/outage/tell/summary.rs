@@ -77,7 +77,12 @@ impl Outage {
             }
             OutageState::Deleted => {
                 let before = self.detected.map(|since| text!(", after being {} since {}", state, since));
-                text!("was deleted{}{}", at(self.ended), before)
+                text!(
+                    "was deleted{}{}{}",
+                    at(self.ended),
+                    before,
+                    self.registered_again.map(|at| text!(", and registered again at {}", at))
+                )
             }
             _ => {
                 let length = self.down_seconds().map(|seconds| text!(" for {}", duration(seconds)));
@@ -128,9 +133,14 @@ impl Outage {
     fn outcome(&self) -> Text {
         let spared = self.count_of(|pod| pod.state == PodState::Spared);
         if spared > 0 && !self.pods.iter().any(PodRecord::has_left) {
-            return match self.tainted {
-                Some(_) => text!("That cancelled the eviction of {}.", count(spared, "pod")),
-                None => text!("{} still on it, with any eviction cancelled.", pods_are(spared)),
+            return match (self.reprieve(), self.tainted) {
+                (Some(at), _) => text!(
+                    "The controller took its taint off at {}, which cancelled the eviction of {}.",
+                    at,
+                    count(spared, "pod")
+                ),
+                (_, Some(_)) => text!("That cancelled the eviction of {}.", count(spared, "pod")),
+                _ => text!("{} still on it, with any eviction cancelled.", pods_are(spared)),
             };
         }
         let clause = |how_many: usize, what: &str| (how_many > 0).then(|| text!("{} {}", count(how_many, "pod"), what));

@@ -24,45 +24,68 @@ pub fn try_toleration(outage: Option<&Outage>, recorded: &[&Outage], seconds: i6
     trial
 }
 
+/// The stretches in which tolerations ran, in order. The last has no end while they still do.
+fn countdowns(outage: &Outage) -> Vec<(Time, Option<Time>)> {
+    let Some(tainted) = outage.tainted else { return Vec::new() };
+    match (outage.reprieve(), outage.timers_restarted.filter(|at| *at > tainted)) {
+        (Some(removed), restarted) => vec![(restarted.filter(|at| *at < removed).unwrap_or(tainted), Some(removed))],
+        (None, Some(restarted)) => {
+            let stopped = outage.untainted.map_or(restarted, |at| at.min(restarted));
+            vec![(tainted, Some(stopped)), (restarted, outage.ended)]
+        }
+        (None, None) => vec![(tainted, outage.ended)],
+    }
+}
+
 fn try_pod(outage: &Outage, pod: &PodRecord, seconds: i64) -> api::TriedPod {
     let mut tried = api::TriedPod::default();
     (tried.namespace, tried.name) = (printable(&pod.key.namespace), printable(&pod.key.name));
-    let actual = pod.evicted.or(pod.due);
-    let start = match pod.due.zip(pod.wait_seconds) {
-        Some((due, wait)) => Some(due.plus(-wait)),
-        None => outage.tainted.map(|at| at.max(outage.timers_restarted.unwrap_or(at))),
+    let runs_out = |(from, to): (Time, Option<Time>)| {
+        let at = pod.placed.map_or(from, |placed| placed.max(from)).plus(seconds);
+        to.is_none_or(|to| at < to).then_some(at)
     };
-    // A wait that is short enough runs out before a restart can start it again.
-    let first = outage.tainted.filter(|_| pod.placed <= outage.tainted).map(|at| at.plus(seconds));
-    let at = first.filter(|at| Some(*at) < outage.timers_restarted).or(start.map(|start| start.plus(seconds)));
-    let returned = outage.ended.filter(|_| outage.state == OutageState::Returned);
-    let is_in_time = |at: &Time| returned.is_none_or(|returned| *at < returned);
-    tried.eviction_at = at.filter(is_in_time).map(api_time);
-    let detail = match (at, actual) {
-        (None, _) if outage.was_seen_throughout() => text!("No change: without the taint, no toleration runs."),
-        (None, _) => text!("Not known, as the time of the taint is not."),
-        (Some(at), None) if pod.has_left() && pod.left().is_none_or(|left| left <= at) => {
-            text!("No change: it was not the taint that removed it.")
+    let at = countdowns(outage).into_iter().find_map(runs_out);
+    // Fencing, or a deletion, would have removed it all the same.
+    let is_fenced_early = outage.is_fenced() && pod.due.is_none_or(|due| pod.evicted < Some(due));
+    let removed = if pod.evicted.is_none() || is_fenced_early { pod.left() } else { outage.out_of_service };
+    let actual = pod.left().or(pod.due.filter(|_| outage.is_down()));
+    let detail = match (at.into_iter().chain(removed).min(), actual) {
+        _ if outage.tainted.is_none() && outage.was_seen_throughout() => {
+            text!("No change: without the taint, no toleration runs.")
         }
-        (Some(at), None) if !is_in_time(&at) => text!("No change: the node would still have returned first."),
-        (Some(at), None) if pod.state == PodState::Spared => {
-            text!("It would have been evicted at {}, and was not.", at)
+        _ if outage.tainted.is_none() => text!("Not known, as the time of the taint is not."),
+        _ if pod.wait_seconds == Some(seconds) => text!("No change: that is its toleration."),
+        _ if !pod.has_left() && pod.wait_seconds < Some(seconds) && !outage.is_down() => {
+            text!("No change: a shorter wait spared it.")
         }
-        (Some(at), None) => text!("It would have been evicted at {}.", at),
-        (Some(at), Some(_)) if !is_in_time(&at) => text!("It would not have been evicted: the node returned first."),
-        (Some(at), Some(actual)) => match obstacle(outage, pod) {
-            Some(why) => text!("It would go at {}, to no gain: {}.", at, why),
-            None => {
-                (tried.saved_seconds, tried.added_seconds) = (actual.since(at), at.since(actual));
-                let shift = if at <= actual { "sooner" } else { "later" };
-                text!(
-                    "It would go at {}, and be replaced {} {}.",
-                    at,
-                    duration(actual.since(at).max(at.since(actual))),
-                    shift
-                )
+        (None, Some(_)) if outage.state == OutageState::Returned && outage.reprieve().is_none() => {
+            text!("It would not have been evicted: the node returned first.")
+        }
+        (None, Some(_)) => text!("It would not have been evicted: the taint or the Node went first."),
+        (None, None) => text!("No change: the wait would still have been cut short."),
+        (Some(at), Some(actual)) if at == actual && removed.is_some() => {
+            text!("No change: it was removed before that wait ran out.")
+        }
+        (Some(at), None) => {
+            tried.eviction_at = Some(api_time(at));
+            text!("It would have been evicted at {}{}.", at, (pod.state == PodState::Spared).then_some(", and was not"))
+        }
+        (Some(at), Some(actual)) => {
+            tried.eviction_at = Some(api_time(at));
+            match obstacle(outage, pod) {
+                Some(why) => text!("It would go at {}, to no gain: {}.", at, why),
+                None => {
+                    (tried.saved_seconds, tried.added_seconds) = (actual.since(at), at.since(actual));
+                    let shift = duration(tried.saved_seconds.max(tried.added_seconds));
+                    text!(
+                        "It would go at {}, and be replaced {} {}.",
+                        at,
+                        shift,
+                        if at <= actual { "sooner" } else { "later" }
+                    )
+                }
             }
-        },
+        }
     };
     tried.detail = detail.render(Audience::Terminal, &pod.key.namespace);
     tried
@@ -92,13 +115,16 @@ fn blips(recorded: &[&Outage], seconds: i64) -> Vec<api::Blip> {
     };
     let mut blips = Vec::new();
     for outage in recorded {
-        let spared = outage.workload_pods().filter(|pod| pod.state == PodState::Spared).count();
-        let start = match outage.tainted {
-            Some(at) => Some((at.max(outage.timers_restarted.unwrap_or(at)), Basis::Observed)),
-            None => outage.detected.filter(|_| !outage.was_seen_throughout()).map(|at| (at, Basis::Assumed)),
-        };
-        if let (Some((from, basis)), Some(to), 1..) = (start, outage.ended, spared) {
-            blips.push(blip(outage, outage.detected, from, to, basis, Some(api_count(spared))));
+        let spared = outage.workload_pods().filter(|pod| pod.state == PodState::Spared);
+        let unseen = outage.detected.filter(|_| outage.tainted.is_none() && !outage.was_seen_throughout());
+        let stretches = countdowns(outage).into_iter().chain(unseen.map(|at| (at, outage.ended)));
+        let longest = stretches.filter_map(|(from, to)| Some((from, to?))).max_by_key(|(from, to)| to.since(*from));
+        if let (Some((from, to)), 1..) = (longest, spared.clone().count()) {
+            let basis = if unseen.is_some() { Basis::Assumed } else { Basis::Observed };
+            let mut found = blip(outage, outage.detected, from, to, basis, Some(api_count(spared.clone().count())));
+            // A pod that a shorter wait spared is spared by this one too.
+            found.becomes_eviction &= spared.into_iter().any(|pod| pod.wait_seconds > Some(seconds));
+            blips.push(found);
         }
         // An earlier outage with no record of its own was a blip if a pod that sat through it is still there.
         for (from, to) in outage.earlier.iter().filter_map(|period| period.from.zip(period.to)) {

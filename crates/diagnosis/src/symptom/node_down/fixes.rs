@@ -4,7 +4,7 @@ use holdup_api::{Cause, OutageState};
 use holdup_model::taint_key::OUT_OF_SERVICE;
 
 use super::is_out_of_service;
-use crate::{Finding, Fix, Outage, PodRecord, engine::Exam, fix::Step, text::count};
+use crate::{Finding, Fix, Outage, PodRecord, engine::Exam, fix::Step, outage::Remedy, text::count};
 
 pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
     let node = exam.model.nodes.get(&exam.subject.key);
@@ -12,6 +12,7 @@ pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
     let outage = finding.outage.as_ref().map(|(outage, _)| &**outage);
     let mut fixes = Vec::from_iter(outage.and_then(|outage| repair(exam, finding, outage)));
     fixes.extend(outage.and_then(make_room));
+    fixes.extend(outage.and_then(untie));
     let needs_fencing =
         outage.is_some_and(|it| it.is_down() && it.is_silent() && it.pods.iter().any(PodRecord::needs_fencing));
     if needs_fencing && !is_fenced {
@@ -36,7 +37,7 @@ pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
 
 fn repair(exam: &Exam, finding: &Finding, outage: &Outage) -> Option<Fix> {
     let advice = match outage.state {
-        OutageState::Deleted if outage.is_routine || outage.is_settled() => return None,
+        OutageState::Deleted if outage.is_routine || outage.is_back() || outage.is_settled() => return None,
         OutageState::Deleted => {
             return Some(Fix::advice(text!(
                 "Confirm that the machine is off: its pods are replaced whether or not it is."
@@ -62,13 +63,24 @@ fn repair(exam: &Exam, finding: &Finding, outage: &Outage) -> Option<Fix> {
 }
 
 fn make_room(outage: &Outage) -> Option<Fix> {
-    let misfits = outage.pods.iter().filter(|pod| pod.will_not_fit()).count();
+    let misfits = outage.pods.iter().filter(|pod| pod.remedy() == Some(Remedy::NodeLikeIt)).count();
     let before = outage.next_eviction().map(|at| text!(" The next eviction is at {}.", at));
     (misfits > 0).then(|| {
         Fix::advice(text!(
             "Add a node like this one: as things stand, {} will find no place.{}",
             count(misfits, "replacement"),
             before
+        ))
+    })
+}
+
+fn untie(outage: &Outage) -> Option<Fix> {
+    let tied = outage.pods.iter().filter(|pod| pod.remedy() == Some(Remedy::SameNode)).count();
+    (tied > 0).then(|| {
+        Fix::advice(text!(
+            "No new node, and no fencing, helps the {} that can run only on this one. Bring it back, or else restore \
+            a local volume's data elsewhere, or drop the rule that names the node.",
+            count(tied, "pod")
         ))
     })
 }

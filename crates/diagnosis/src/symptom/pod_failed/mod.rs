@@ -36,6 +36,9 @@ fn examine(exam: &Exam) -> Option<Finding> {
         None => case::gather(exam, Symptom::PodFailed, cases(exam))?,
     };
     finding.severity = finding.severity.min(Severity::Warning);
+    if let Some(node) = exam.outages.and_then(|outages| outages.failed(exam.subject)) {
+        finding.follows_from(Symptom::NodeDown, &holdup_model::ObjectRef::node(node));
+    }
     // A pod's phase follows its containers by a moment, and its Job may then try again.
     if finding.severity > Severity::Info && (job.is_some() || finding.pods.iter().any(|pod| pod.is_finished())) {
         finding.patience = Patience::None;
