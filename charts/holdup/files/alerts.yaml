@@ -8,6 +8,7 @@ groups:
         holdup_finding_info{symptom=~"Unschedulable|Pinned", severity="critical", secondary="false"}
         or ALERTS{alertname="HoldupUnschedulable", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"Unschedulable|Pinned", severity="critical"}
         or ALERTS{alertname="HoldupUnschedulable", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupUnschedulable", severity="critical", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 5m
     labels:
@@ -23,6 +24,7 @@ groups:
         holdup_finding_info{symptom=~"Unschedulable|Pinned", secondary="false"}
         or ALERTS{alertname="HoldupUnschedulable", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"Unschedulable|Pinned"}
         or ALERTS{alertname="HoldupUnschedulable", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupUnschedulable", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupUnschedulable", severity="critical", alertstate="firing"}
     for: 10m
     labels:
@@ -38,6 +40,7 @@ groups:
         holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating", severity="critical", secondary="false"}
         or ALERTS{alertname="HoldupPodsFailing", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating", severity="critical"}
         or ALERTS{alertname="HoldupPodsFailing", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupPodsFailing", severity="critical", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 5m
     labels:
@@ -53,6 +56,7 @@ groups:
         holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating", secondary="false"}
         or ALERTS{alertname="HoldupPodsFailing", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CreateRejected|ImagePull|StartBlocked|PodFailed|Unready|Displaced|StuckTerminating"}
         or ALERTS{alertname="HoldupPodsFailing", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupPodsFailing", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupPodsFailing", severity="critical", alertstate="firing"}
     for: 10m
     labels:
@@ -68,6 +72,7 @@ groups:
         holdup_finding_info{symptom=~"CrashLoop", severity="critical", secondary="false"}
         or ALERTS{alertname="HoldupCrashLoop", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CrashLoop", severity="critical"}
         or ALERTS{alertname="HoldupCrashLoop", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupCrashLoop", severity="critical", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 2m
     labels:
@@ -83,6 +88,7 @@ groups:
         holdup_finding_info{symptom=~"CrashLoop", secondary="false"}
         or ALERTS{alertname="HoldupCrashLoop", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"CrashLoop"}
         or ALERTS{alertname="HoldupCrashLoop", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupCrashLoop", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupCrashLoop", severity="critical", alertstate="firing"}
     for: 10m
     labels:
@@ -98,6 +104,7 @@ groups:
         holdup_finding_info{symptom=~"BudgetBlocked", secondary="false"}
         or ALERTS{alertname="HoldupBudgetBlocked", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"BudgetBlocked"}
         or ALERTS{alertname="HoldupBudgetBlocked", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupBudgetBlocked", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 15m
     labels:
@@ -113,6 +120,7 @@ groups:
         holdup_finding_info{symptom=~"DrainBlocked", severity="critical", secondary="false"}
         or ALERTS{alertname="HoldupDrainBlocked", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"DrainBlocked", severity="critical"}
         or ALERTS{alertname="HoldupDrainBlocked", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupDrainBlocked", severity="critical", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 5m
     labels:
@@ -129,6 +137,7 @@ groups:
         holdup_finding_info{symptom=~"DrainBlocked", secondary="false"}
         or ALERTS{alertname="HoldupDrainBlocked", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"DrainBlocked"}
         or ALERTS{alertname="HoldupDrainBlocked", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupDrainBlocked", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupDrainBlocked", severity="critical", alertstate="firing"}
     for: 15m
     labels:
@@ -145,13 +154,14 @@ groups:
         holdup_finding_info{symptom=~"NodeDown", severity="critical", secondary="false"}
         or ALERTS{alertname="HoldupNodeDown", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodeDown", severity="critical"}
         or ALERTS{alertname="HoldupNodeDown", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupNodeDown", severity="critical", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 1m
     labels:
       severity: critical
       node: '{{ $labels.name }}'
     annotations:
-      summary: 'Node {{ $labels.name }} is down'
+      summary: 'Node {{ $labels.name }} is down, or keeps going down'
       description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
       cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
       runbook_url: 'docs/alerts.md#holdupnodedown'
@@ -161,13 +171,14 @@ groups:
         holdup_finding_info{symptom=~"NodeDown", secondary="false"}
         or ALERTS{alertname="HoldupNodeDown", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodeDown"}
         or ALERTS{alertname="HoldupNodeDown", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupNodeDown", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupNodeDown", severity="critical", alertstate="firing"}
     for: 5m
     labels:
       severity: warning
       node: '{{ $labels.name }}'
     annotations:
-      summary: 'Node {{ $labels.name }} is down'
+      summary: 'Node {{ $labels.name }} is down, or keeps going down'
       description: 'Cause: {{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}. For the evidence and fixes, run: kubectl holdup {{ $labels.kind | toLower | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}/{{ $labels.name | reReplaceAll "[^A-Za-z0-9.:_-]" "_" }}'
       cause: '{{ with printf "holdup_finding_info{cluster=%q, symptom=%q, namespace=%q, kind=%q, name=%q}" $labels.cluster $labels.symptom $labels.namespace $labels.kind $labels.name | query }}{{ . | first | label "cause" }}{{ else }}not known while Holdup is not reporting{{ end }}'
       runbook_url: 'docs/alerts.md#holdupnodedown'
@@ -177,6 +188,7 @@ groups:
         holdup_finding_info{symptom=~"NodePressure", severity="critical", secondary="false"}
         or ALERTS{alertname="HoldupNodePressure", severity="critical", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodePressure", severity="critical"}
         or ALERTS{alertname="HoldupNodePressure", severity="critical", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupNodePressure", severity="critical", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 5m
     labels:
@@ -193,6 +205,7 @@ groups:
         holdup_finding_info{symptom=~"NodePressure", secondary="false"}
         or ALERTS{alertname="HoldupNodePressure", severity="warning", alertstate="firing"} and on (cluster, symptom, namespace, kind, name, team) holdup_finding_info{symptom=~"NodePressure"}
         or ALERTS{alertname="HoldupNodePressure", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupNodePressure", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       ) unless on (cluster, symptom, namespace, kind, name, team) ALERTS{alertname="HoldupNodePressure", severity="critical", alertstate="firing"}
     for: 10m
     labels:
@@ -208,6 +221,7 @@ groups:
       max by (cluster, node) (
         holdup_node_overdue_evictions > 0
         or ALERTS{alertname="HoldupEvictionOverdue", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupEvictionOverdue", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 2m
     labels:
@@ -221,6 +235,7 @@ groups:
       max by (cluster, node) (
         holdup_node_pods_awaiting_recovery > 0
         or ALERTS{alertname="HoldupRecoveryOverdue", severity="warning", alertstate="firing"} unless on (cluster) holdup_diagnoses > 0
+        or ALERTS{alertname="HoldupRecoveryOverdue", severity="warning", alertstate="pending"} unless on (cluster) holdup_diagnoses > 0 and on (cluster) max_over_time(holdup_diagnoses[2m]) > 0
       )
     for: 15m
     labels:
@@ -232,20 +247,45 @@ groups:
   - alert: HoldupStale
     expr: |-
       max by (cluster) (
-        holdup_stale == 1 and holdup_leader == 1
+        holdup_watch_up{kind=~"Pod|Node|PodDisruptionBudget"} == 0 and ignoring (kind) holdup_leader == 1
         or holdup_stale == 1 unless on (cluster) holdup_leader == 1
         or time() - holdup_last_diagnosis_timestamp_seconds > 300 and holdup_leader == 1
       )
+    for: 15m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Holdup cannot see the cluster''s changes'
+      description: 'Its findings may be out of date or missing. holdup_watch_up and its log say what it cannot read.'
+      runbook_url: 'docs/alerts.md#holdupstale'
+  - alert: HoldupStale
+    expr: |-
+      max by (cluster) (
+        holdup_watch_up{kind=~"Pod|Node|PodDisruptionBudget"} == 0 and ignoring (kind) holdup_leader == 1
+        or holdup_stale == 1 unless on (cluster) holdup_leader == 1
+        or time() - holdup_last_diagnosis_timestamp_seconds > 300 and holdup_leader == 1
+        or holdup_stale == 1 and holdup_leader == 1
+      ) unless on (cluster) ALERTS{alertname="HoldupStale", severity="critical", alertstate="firing"}
     for: 5m
     labels:
       severity: warning
     annotations:
       summary: 'Holdup cannot see the cluster''s changes'
-      description: 'Its findings may be out of date, and none will clear. holdup_watch_up and its log say what it cannot read.'
+      description: 'Its findings may be out of date or missing. holdup_watch_up and its log say what it cannot read.'
       runbook_url: 'docs/alerts.md#holdupstale'
   - alert: HoldupAbsent
     expr: |-
-      absent(holdup_diagnoses > 0) unless on () ALERTS{alertname="HoldupStale"}
+      absent(holdup_diagnoses > 0) unless on () ALERTS{alertname="HoldupStale", severity="critical"}
+    for: 15m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'No replica of Holdup is reporting'
+      description: 'It is down, is not scraped, has no leader, or has no valid ClusterDiagnosis. No other alert of its will start or clear.'
+      runbook_url: 'docs/alerts.md#holdupabsent'
+  - alert: HoldupAbsent
+    expr: |-
+      absent(holdup_diagnoses > 0) unless on () ALERTS{alertname="HoldupStale"} unless on (cluster) ALERTS{alertname="HoldupAbsent", severity="critical", alertstate="firing"}
     for: 5m
     labels:
       severity: warning
@@ -255,8 +295,8 @@ groups:
       runbook_url: 'docs/alerts.md#holdupabsent'
   - alert: HoldupStatusNotWritten
     expr: |-
-      sum by (cluster) (rate(holdup_writes_total{resource="status", result="error"}[5m])) > 0
-      unless sum by (cluster) (rate(holdup_writes_total{resource="status", result="ok"}[5m])) > 0
+      sum by (cluster) (rate(holdup_writes_total{resource="status", result=~"error|conflict"}[5m])) > 0
+      unless sum by (cluster) (rate(holdup_writes_total{resource="status", result=~"ok"}[5m])) > 0
     for: 10m
     labels:
       severity: warning

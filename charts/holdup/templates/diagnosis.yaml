@@ -7,5 +7,5 @@ metadata:
     helm.sh/resource-policy: keep
 spec:{{ with .Values.diagnosis.spec }}{{ toYaml . | nindent 2 }}{{ else }} {}{{ end }}
 {{- else if and .Values.diagnosis.create .Values.diagnosis.spec }}
-{{- fail "diagnosis.spec is set, but the ClusterDiagnosis \"default\" exists and this release did not make it. Delete it, or edit it with kubectl instead" }}
+{{- fail (printf "diagnosis.spec is set, but the ClusterDiagnosis \"default\" exists and is not this release's. Edit it with kubectl instead, or hand it over with: kubectl label --overwrite clusterdiagnosis default app.kubernetes.io/managed-by=Helm && kubectl annotate --overwrite clusterdiagnosis default meta.helm.sh/release-name=%s meta.helm.sh/release-namespace=%s" .Release.Name .Release.Namespace) }}
 {{- end }}

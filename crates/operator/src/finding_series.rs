@@ -26,59 +26,85 @@ pub struct Series {
     pub is_secondary: bool,
 }
 
+/// The findings of all diagnoses, with every link between them that any diagnosis has.
+#[derive(Default)]
+struct Links<'a> {
+    by_id: BTreeMap<&'a str, &'a Reported>,
+    causes: BTreeMap<&'a str, BTreeSet<&'a str>>,
+}
+
 impl FindingSeries {
     pub fn gather(model: &Model, outcome: &Outcome, team_label: Option<&str>) -> Self {
-        let reported = outcome.answers.values().flat_map(|answer| &answer.findings);
-        let by_id: BTreeMap<_, _> = reported.map(|reported| (reported.finding.id.as_str(), reported)).collect();
-        let mut urgent: Vec<_> = by_id.values().copied().filter(|it| it.finding.severity > Severity::Info).collect();
+        let mut links = Links::default();
+        for reported in outcome.answers.values().flat_map(|answer| &answer.findings) {
+            links.by_id.insert(&reported.finding.id, reported);
+            links.causes.entry(&reported.finding.id).or_default().extend(reported.caused_by.iter().map(String::as_str));
+        }
+        let mut urgent: Vec<_> = links.by_id.values().filter(|it| it.finding.severity > Severity::Info).collect();
         // Oldest first, so that a new finding takes neither the series nor the alert of one that is firing.
         urgent.sort_by_key(|it| (Reverse(it.finding.severity), it.since));
 
         let mut spoken_for = BTreeSet::new();
-        let mut ranked: Vec<_> = urgent.into_iter().map(|it| (is_secondary(it, &by_id, &mut spoken_for), it)).collect();
-        ranked.sort_by_key(|(is_secondary, _)| *is_secondary);
-        let series = |(is_secondary, reported): &(bool, &Reported)| Series {
+        let series = |reported: &&Reported| Series {
             finding: reported.finding.clone(),
             team: team_label.and_then(|key| team(model, &reported.finding, key)).cloned().unwrap_or_default(),
-            is_secondary: *is_secondary,
+            is_secondary: links.is_secondary(&reported.finding, &mut spoken_for),
         };
-        Self { kept: ranked.iter().take(CAP).map(series).collect(), dropped: ranked.len().saturating_sub(CAP) }
+        let mut kept: Vec<_> = urgent.into_iter().map(series).collect();
+        links.disown_shared_causes(&mut kept);
+        kept.sort_by_key(|series| series.is_secondary);
+        let dropped = kept.len().saturating_sub(CAP);
+        kept.truncate(CAP);
+        Self { kept, dropped }
     }
 }
 
-/// A cause speaks for its effects unless they are more severe. Then the first effect in each namespace speaks for
-/// the rest, or a budget that is only a warning would silence the drain that it has stopped.
-fn is_secondary<'a>(
-    reported: &'a Reported,
-    by_id: &BTreeMap<&str, &'a Reported>,
-    spoken_for: &mut BTreeSet<(&'a str, &'a Str)>,
-) -> bool {
-    let finding = &reported.finding;
-    let causes = causes_behind(reported, by_id);
-    // Of two findings that explain each other, one still has to speak.
-    let outranks = |cause: &&Reported| {
-        let is_mutual = || causes_behind(cause, by_id).contains_key(finding.id.as_str());
-        let rank = |it: &Finding| (it.severity, it.id.clone());
-        cause.finding.severity >= finding.severity && (!is_mutual() || rank(&cause.finding) > rank(finding))
-    };
-    if causes.values().any(outranks) {
-        return true;
+impl<'a> Links<'a> {
+    /// A cause speaks for its effects unless they are more severe. Then the first effect in each namespace speaks for
+    /// the rest, or a budget that is only a warning would silence the drain that it has stopped.
+    fn is_secondary(&self, finding: &Finding, spoken_for: &mut BTreeSet<(&'a str, Str)>) -> bool {
+        let causes = self.causes_behind(&finding.id);
+        // Two diagnoses may disagree on which of two findings leads, and one of those still has to speak.
+        let outranks = |cause: &Finding| {
+            let is_mutual = || self.causes_behind(&cause.id).contains(finding.id.as_str());
+            cause.severity > finding.severity
+                || cause.severity == finding.severity && (!is_mutual() || cause.id > finding.id)
+        };
+        if causes.iter().filter_map(|id| self.by_id.get(id)).any(|cause| outranks(&cause.finding)) {
+            return true;
+        }
+        let namespace = &finding.subject.key.namespace;
+        !causes.is_empty() && causes.into_iter().filter(|id| spoken_for.insert((id, namespace.clone()))).count() == 0
     }
-    let newly_spoken = causes.keys().filter(|id| spoken_for.insert((id, &finding.subject.key.namespace))).count();
-    !causes.is_empty() && newly_spoken == 0
-}
 
-/// The reported findings that this one follows from, however indirectly, by id.
-fn causes_behind<'a>(reported: &'a Reported, by_id: &BTreeMap<&str, &'a Reported>) -> BTreeMap<&'a str, &'a Reported> {
-    let (mut causes, mut unvisited) = (BTreeMap::new(), vec![reported]);
-    while let Some(effect) = unvisited.pop() {
-        for cause in effect.finding.caused_by.iter().filter_map(|id| by_id.get(id.as_str()).copied()) {
-            if cause.finding.id != reported.finding.id && causes.insert(cause.finding.id.as_str(), cause).is_none() {
+    /// The ids of the findings that this one follows from, however indirectly.
+    fn causes_behind(&self, id: &str) -> BTreeSet<&'a str> {
+        let (mut causes, mut unvisited) = (BTreeSet::<&'a str>::new(), vec![id]);
+        while let Some(effect) = unvisited.pop() {
+            let direct = self.causes.get(effect).into_iter().flatten().copied();
+            for cause in direct.filter(|cause| *cause != id && causes.insert(*cause)) {
                 unvisited.push(cause);
             }
         }
+        causes
     }
-    causes
+
+    /// A cause with no finding of its own, such as a registry, is told by one of its victims. If they are of several
+    /// teams, it is not that one team's to mend.
+    fn disown_shared_causes(&self, all: &mut [Series]) {
+        let mut teams_of_followers = BTreeMap::<&str, BTreeSet<Str>>::new();
+        for follower in all.iter().filter(|it| it.finding.shared.is_some()) {
+            for leader in self.causes.get(follower.finding.id.as_str()).into_iter().flatten() {
+                teams_of_followers.entry(leader).or_default().insert(follower.team.clone());
+            }
+        }
+        for leader in all.iter_mut().filter(|it| it.finding.shared.is_some() && !it.is_secondary) {
+            let teams = teams_of_followers.get(leader.finding.id.as_str());
+            if teams.is_some_and(|teams| teams.iter().any(|team| *team != leader.team)) {
+                leader.team = Str::default();
+            }
+        }
+    }
 }
 
 /// From the subject, or else from its pods or their workload, or else from its namespace.

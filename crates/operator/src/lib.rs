@@ -17,6 +17,7 @@ mod reconcile;
 mod snapshot;
 mod startup;
 mod status;
+mod watch_health;
 mod writes;
 
 use std::{net::SocketAddr, num::NonZeroU32, sync::Arc, time::Duration};
@@ -93,7 +94,8 @@ async fn operate(
     // Someone is watching an operator that runs alone start, and is better served by an error than by retries.
     let reached = if election.is_none() { Some(startup::connect(&options.connect).await?) } else { None };
     let leadership = election.as_deref().map_or_else(Leadership::uncontested, Election::leadership);
-    let metrics = Arc::new(Metrics::new()?);
+    let diagnoses_watch = watch_health::WatchHealth::new();
+    let metrics = Arc::new(Metrics::new(diagnoses_watch.clone())?);
     let writes = Arc::new(Writes::new(options.write_rate, leadership.clone(), metrics.clone()));
     let (updates, pending_updates) = mpsc::channel(16);
     let (diagnoses, configured) = watch::channel(None);
@@ -124,7 +126,8 @@ async fn operate(
         tasks.spawn(named("log reader", logs::run(cluster.clone(), snapshots.clone(), updates.clone())));
     }
     tasks.spawn(named("watching", async move { watched.follow_all(&updates).await }));
-    let reconciler = reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone());
+    let reconciler =
+        reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone(), diagnoses_watch);
     tasks.spawn(named("reconciler", reconciler));
 
     // A writer that remembers what it wrote is made anew for each term: another leader may have written in between.

@@ -12,6 +12,7 @@ use prometheus::{
 use crate::{
     finding_series::{FindingSeries, Series},
     snapshot::Snapshot,
+    watch_health::WatchHealth,
 };
 
 /// How many blocking budgets get a series of their own. `holdup_findings` counts them all.
@@ -22,6 +23,7 @@ pub struct Metrics {
     writes: IntCounterVec,
     run_seconds: Histogram,
     last_run: Gauge,
+    diagnoses_watch: WatchHealth,
     pub events_pending: IntGauge,
 }
 
@@ -31,7 +33,7 @@ fn register<M: prometheus::core::Collector + Clone + 'static>(registry: &Registr
 }
 
 impl Metrics {
-    pub fn new() -> Result<Self> {
+    pub fn new(diagnoses_watch: WatchHealth) -> Result<Self> {
         let lasting = Registry::new();
         let build = Opts::new("holdup_build_info", "Always 1.").const_label("version", env!("CARGO_PKG_VERSION"));
         register(&lasting, IntGauge::with_opts(build))?.set(1);
@@ -52,6 +54,7 @@ impl Metrics {
                 &lasting,
                 IntGauge::new("holdup_events_pending", "Events that are waiting for their turn to be written."),
             )?,
+            diagnoses_watch,
             lasting,
         };
         for resource in ["status", "incident", "event"] {
@@ -75,14 +78,16 @@ impl Metrics {
         let current = Registry::new();
         let set = |name, help, value| register(&current, IntGauge::new(name, help)).map(|gauge| gauge.set(value));
         let answering = snapshot.filter(|_| is_leading);
-        let is_stale = snapshot.is_none_or(|it| it.stale_kinds().next().is_some() || it.lacks_pods());
+        let sees_diagnoses = !self.diagnoses_watch.is_failing();
+        let is_stale =
+            !sees_diagnoses || snapshot.is_none_or(|it| it.stale_kinds().next().is_some() || it.lacks_pods());
         set("holdup_synced", "1 once the first full sync has finished.", snapshot.is_some().into())?;
         set("holdup_stale", "1 while this replica's view of the cluster is not current.", is_stale.into())?;
         set("holdup_leader", "1 on the replica that writes, and exports findings.", is_leading.into())?;
         let answered = count(answering.map_or(0, |it| it.diagnoses.len()));
         set("holdup_diagnoses", "Valid ClusterDiagnoses that this replica is answering. 0 on a standby.", answered)?;
         if let Some(snapshot) = snapshot {
-            describe_model(snapshot, &current)?;
+            describe_model(snapshot, sees_diagnoses, &current)?;
         }
         if let Some(snapshot) = answering {
             describe(snapshot, &current)?;
@@ -105,12 +110,13 @@ pub fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> R
     register(registry, IntGaugeVec::new(Opts::new(name, help), labels))
 }
 
-fn describe_model(snapshot: &Snapshot, registry: &Registry) -> Result<()> {
+fn describe_model(snapshot: &Snapshot, sees_diagnoses: bool, registry: &Registry) -> Result<()> {
     let help = "1 while a kind has been listed and its changes are arriving.";
     let watches = gauges(registry, "holdup_watch_up", help, &["kind"])?;
     for (kind, coverage) in &snapshot.coverage {
         watches.get_metric_with_label_values(&[kind.name()])?.set((*coverage == Coverage::Complete).into());
     }
+    watches.get_metric_with_label_values(&["ClusterDiagnosis"])?.set(sees_diagnoses.into());
     let objects = gauges(registry, "holdup_objects", "Objects in the model.", &["kind"])?;
     for (kind, number) in snapshot.object_counts {
         objects.get_metric_with_label_values(&[kind.name()])?.set(count(number));

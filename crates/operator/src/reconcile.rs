@@ -8,7 +8,7 @@ use std::{
 
 use futures::{StreamExt, stream};
 use holdup_api::{ClusterDiagnosis, ClusterDiagnosisSpec, ClusterDiagnosisStatus};
-use holdup_diagnosis::View;
+use holdup_diagnosis::{View, shortened};
 use holdup_source::RequestError;
 use kube::{
     Api, Client, ResourceExt,
@@ -26,6 +26,7 @@ use tokio::{sync::watch, time::Instant};
 use crate::{
     snapshot::{Diagnoses, Diagnosis, EventPolicy, Published, Snapshots},
     status,
+    watch_health::WatchHealth,
     writes::Writes,
 };
 
@@ -40,6 +41,7 @@ struct Context {
     diagnoses: watch::Sender<Diagnoses>,
     published: watch::Sender<Published>,
     writes: Arc<Writes>,
+    health: WatchHealth,
     /// By UID.
     attempts: Mutex<BTreeMap<String, Attempt>>,
 }
@@ -48,13 +50,9 @@ struct Context {
 #[derive(Clone)]
 enum Attempt {
     /// Its result stands in for the watched object at these versions, so writes go on while the watch is failing.
-    Made {
-        versions_covered: Vec<Option<String>>,
-        result: Arc<DynamicObject>,
-    },
-    Refused {
-        at: Instant,
-    },
+    Made { versions_covered: Vec<Option<String>>, result: Arc<DynamicObject> },
+    /// It is not sent again for a while, unless the object changes.
+    Refused { at: Instant, version: Option<String> },
 }
 
 /// Untyped, because one object that does not parse would stop a typed watch for all of them.
@@ -69,6 +67,7 @@ pub async fn run(
     diagnoses: watch::Sender<Diagnoses>,
     published: watch::Sender<Published>,
     writes: Arc<Writes>,
+    health: WatchHealth,
 ) {
     let (api, resource) = api(client);
     let controller = Controller::new_with(api.clone(), watcher::Config::default().timeout(WATCH_SECONDS), resource);
@@ -77,21 +76,34 @@ pub async fn run(
         leadership.gained().await;
         Some((Ok(()), leadership))
     });
+    let health_changes = stream::unfold(health.clone(), async |health| {
+        let was_failing = health.is_failing();
+        while health.is_failing() == was_failing {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+        Some((Ok(()), health))
+    });
     let (trigger, triggers) = futures::channel::mpsc::channel(0);
     let new_snapshots =
         stream::unfold(snapshots.clone(), async |mut it| it.changed().await.ok().map(|()| (Ok(()), it)));
     let (store, attempts) = (controller.store(), Mutex::default());
-    let context = Arc::new(Context { api, store, snapshots, diagnoses, published, writes, attempts });
-    let reconciling =
-        controller.reconcile_all_on(triggers).run(reconcile, retry, context.clone()).for_each(async |result| {
-            if let Err(controller::Error::QueueError(error)) = result {
-                tracing::warn!(%error, "cannot watch ClusterDiagnoses; retrying");
+    let context =
+        Arc::new(Context { api, store, snapshots, diagnoses, published, writes, health: health.clone(), attempts });
+    let reconciling = controller
+        .trigger_backoff(health.clone())
+        .reconcile_all_on(triggers)
+        .run(reconcile, retry, context.clone())
+        .for_each(async |result| {
+            if let Err(controller::Error::QueueError(error)) = result
+                && health.is_worth_logging()
+            {
+                tracing::warn!(error = shortened(&error.to_string(), 250), "cannot watch ClusterDiagnoses; retrying");
             }
         });
     tokio::select! {
         () = reconciling => {}
         () = notice_deletions(&context) => {}
-        _ = stream::select(new_snapshots, new_terms).forward(trigger) => {}
+        _ = stream::select(new_snapshots, stream::select(new_terms, health_changes)).forward(trigger) => {}
     }
 }
 
@@ -108,9 +120,10 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
     if !context.writes.leadership.is_held() {
         return Ok(Action::await_change());
     }
+    let version = object.resource_version();
     let attempt = context.attempts().get(&object.uid().unwrap_or_default()).cloned();
     let (object, versions_covered) = match attempt {
-        Some(Attempt::Refused { at }) if at.elapsed() < RETRY => {
+        Some(Attempt::Refused { at, version: refused }) if at.elapsed() < RETRY && refused == version => {
             return Ok(Action::requeue(RETRY.saturating_sub(at.elapsed())));
         }
         Some(Attempt::Made { versions_covered, result }) => {
@@ -129,7 +142,9 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
         Ok(_) => {
             let current = snapshot.as_ref().filter(|it| it.diagnoses.get(&name).is_some_and(|it| it.is_for(&object)));
             match current.and_then(|snapshot| Some((snapshot, snapshot.outcome.answers.get(&name)?))) {
-                Some((snapshot, answer)) => status::answering(snapshot, answer, generation, &stored, crate::now()),
+                Some((snapshot, answer)) => {
+                    status::answering(snapshot, answer, !context.health.is_failing(), generation, &stored, crate::now())
+                }
                 // The analysis has not seen this spec yet. Its next snapshot brings us back.
                 None => return Ok(Action::await_change()),
             }
@@ -152,9 +167,12 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
                 context.note(&object, Attempt::Made { versions_covered, result: result.into() });
             }
             // The object has changed or gone since it was read, and the watch is about to say so.
-            Err(RequestError::Status(409) | RequestError::NotServed) => return Ok(Action::requeue(RETRY)),
+            Err(RequestError::Status(409) | RequestError::NotServed) => {
+                context.note(&object, Attempt::Refused { at: Instant::now(), version });
+                return Ok(Action::requeue(RETRY));
+            }
             Err(error @ (RequestError::Forbidden | RequestError::Status(400..429))) => {
-                context.note(&object, Attempt::Refused { at: Instant::now() });
+                context.note(&object, Attempt::Refused { at: Instant::now(), version });
                 return Err(error);
             }
             Err(error) => return Err(error),

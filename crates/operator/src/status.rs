@@ -1,6 +1,6 @@
 //! The status of a `ClusterDiagnosis`. It holds nothing that changes unless the cluster does.
 
-use holdup_api::{ClusterDiagnosisStatus, Finding, Severity};
+use holdup_api::{ClusterDiagnosisStatus, Finding, Gap, Severity};
 use holdup_diagnosis::{Answer, Audience, Detail, Kubectl, api_time, printable, shortened, stored_size};
 use holdup_model::{Kind, Time};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
@@ -11,16 +11,18 @@ use crate::snapshot::Snapshot;
 const FINDINGS_BYTES: usize = 200 << 10;
 /// More than one finding's fixes take.
 const FIXES_BYTES: usize = 16 << 10;
+const OWN_KIND: &str = "ClusterDiagnosis";
 const WORST_BYTES: usize = 110;
 
 pub fn answering(
     snapshot: &Snapshot,
     answer: &Answer,
+    sees_diagnoses: bool,
     generation: i64,
     stored: &ClusterDiagnosisStatus,
     now: Time,
 ) -> ClusterDiagnosisStatus {
-    let stale: Vec<_> = snapshot.stale_kinds().map(Kind::name).collect();
+    let stale: Vec<_> = snapshot.stale_kinds().map(Kind::name).chain((!sees_diagnoses).then_some(OWN_KIND)).collect();
     let (is_ready, reason, message) = if !stale.is_empty() {
         (false, "Stale", format!("Changes are not arriving for {}. See status.gaps.", stale.join(", ")))
     } else if snapshot.lacks_pods() {
@@ -42,6 +44,14 @@ pub fn answering(
     status.counts.info = of(Severity::Info);
     status.counts.ignored = count(answer.ignored);
     status.gaps.clone_from(&answer.gaps);
+    if !sees_diagnoses {
+        let mut gap = Gap::default();
+        gap.missing = OWN_KIND.to_owned();
+        gap.effect =
+            "Edits to diagnoses are not arriving. Check for the right to list and watch clusterdiagnoses.holdup.dev."
+                .to_owned();
+        status.gaps.push(gap);
+    }
     status.findings = bounded(answer, stored);
     status.counts.omitted = count(answer.findings.len() - status.findings.len());
     status.worst = status.findings.first().filter(|it| it.severity > Severity::Info).map(headline).unwrap_or_default();

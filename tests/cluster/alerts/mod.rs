@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     AS_REPLICA, Cluster, Operator, Prometheus,
-    manifest::{budget, deployment, diagnosis},
+    manifest::{budget, deployment, diagnosis, only_namespace, pod},
     rendered, until,
 };
 
@@ -117,13 +117,14 @@ fn a_real_prometheus_fires_one_alert_for_each_root_cause_and_answers_the_dashboa
 }
 
 #[test]
-fn one_budget_that_holds_several_drains_pages_once() {
-    let cluster = Cluster::with_nodes(&["w0", "w1"]);
+fn one_budget_that_holds_several_drains_or_one_registry_that_fails_several_teams_pages_once() {
+    let cluster = Cluster::start(Lab::builder().manager_flag("--node-monitor-grace-period=10m"));
+    cluster.add_nodes(["w0", "w1"].map(SimulatedNode::new)).unwrap();
     let apart = json!({"ports": [{"containerPort": 80, "hostPort": 80}]});
     cluster.put([diagnosis("default", json!({})), deployment("default", "db").replicas(2).container(apart)]);
     cluster.wait_for_rollout("default", "db");
     cluster.put([budget("default", "db", "db", 2)]);
-    let operator = Operator::start(&cluster, &[]);
+    let operator = Operator::start(&cluster, &["--team-label=app"]);
     // For the budget and then the drains: how many raise an alert, and how many are spoken for.
     let wait_for_series = |severity, wanted: [[f64; 2]; 2]| {
         let count = |symptom, severity, secondary| {
@@ -137,4 +138,28 @@ fn one_budget_that_holds_several_drains_pages_once() {
     wait_for_series("warning", [[1.0, 0.0], [0.0, 2.0]]);
     cluster.run("taint node w0 w1 ToBeDeletedByClusterAutoscaler=1:NoSchedule");
     wait_for_series("critical", [[1.0, 0.0], [1.0, 1.0]]);
+
+    // A silent node leaves its pods' status to the test, for as long as its grace period lasts.
+    cluster.add_node(SimulatedNode::new("own")).unwrap();
+    cluster.silence("own").unwrap();
+    // This one sees a single victim, and so no link.
+    cluster.put([diagnosis("team", only_namespace("ml"))]);
+    for team in ["ml", "pay", "shop"] {
+        cluster.add_namespace(team);
+        let image = format!("registry.test/{team}:1");
+        cluster.put([pod(team, team).container(json!({"image": image})).pod_spec(json!({"nodeName": "own"}))]);
+        let message = format!(
+            "failed to pull and unpack image \"{image}\": failed to resolve reference \"{image}\": \
+            pulling from host registry.test failed with status code [manifests 1]: 503 Service Unavailable"
+        );
+        let container = json!({"name": "app", "image": image, "imageID": "", "ready": false, "restartCount": 0,
+            "state": {"waiting": {"reason": "ErrImagePull", "message": message}}});
+        let status = json!({"status": {"containerStatuses": [container]}});
+        cluster.api().merge_patch(&format!("/api/v1/namespaces/{team}/pods/{team}/status"), &status).unwrap();
+    }
+    let pulls = |secondary, team| {
+        operator.metric("holdup_finding_info", &[("symptom", "ImagePull"), ("secondary", secondary), ("team", team)])
+    };
+    let series = || [pulls("false", ""), pulls("true", "pay"), pulls("true", "shop")];
+    until("one series that alerts, for no one team", series, |series| *series == [Some(1.0); 3]);
 }

@@ -122,33 +122,66 @@ tests:
   - {series: 'holdup_finding_info{symptom="NodeDown", cause="NotReady", severity="critical", kind="Node", name="w1", secondary="false"}', values: 1x3 stale}
   - {series: 'holdup_finding_info{symptom="Unready", cause="ReadinessProbe", severity="warning", namespace="shop", kind="Deployment", name="web", secondary="false"}', values: 1x3 stale}
   promql_expr_test:
-  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+  - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+    eval_time: 10m
+    exp_samples:
+    - {labels: '{alertname="HoldupNodeDown", severity="critical"}', value: 1}
+    - {labels: '{alertname="HoldupAbsent", severity="warning"}', value: 1}
+  - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
     eval_time: 30m
     exp_samples:
-    - {labels: '{alertname="HoldupNodeDown"}', value: 1}
-    - {labels: '{alertname="HoldupAbsent"}', value: 1}
+    - {labels: '{alertname="HoldupNodeDown", severity="critical"}', value: 1}
+    - {labels: '{alertname="HoldupAbsent", severity="critical"}', value: 1}
+
+- name: a failover does not restart the wait of a pending alert
+  interval: 1m
+  input_series:
+  - {series: holdup_diagnoses, values: 1x6 0 1x3}
+  - {series: 'holdup_finding_info{symptom="Unready", cause="ReadinessProbe", severity="warning", namespace="shop", kind="Deployment", name="web", secondary="false"}', values: 1x6 stale 1x3}
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 10m
+    exp_samples: [{labels: '{alertname="HoldupPodsFailing"}', value: 1}]
+
+- name: a leader that has never been able to read nodes pages
+  interval: 1m
+  input_series:
+  - {series: holdup_diagnoses, values: 1x20}
+  - {series: holdup_leader, values: 1x20}
+  - {series: holdup_stale, values: 0x20}
+  - {series: 'holdup_watch_up{kind="Node"}', values: 0x20}
+  promql_expr_test:
+  - &stale_pages
+    expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+    eval_time: 20m
+    exp_samples: [{labels: '{alertname="HoldupStale", severity="critical"}', value: 1}]
 
 - name: without the API server no replica leads, which is one alert
   interval: 1m
   input_series:
-  - {series: 'holdup_diagnoses{pod="a"}', values: 0x10}
-  - {series: 'holdup_leader{pod="a"}', values: 0x10}
-  - {series: 'holdup_stale{pod="a"}', values: 1x10}
-  - {series: 'holdup_leader{pod="b"}', values: 0x10}
-  - {series: 'holdup_stale{pod="b"}', values: 1x10}
+  - {series: 'holdup_diagnoses{pod="a"}', values: 0x20}
+  - {series: 'holdup_leader{pod="a"}', values: 0x20}
+  - {series: 'holdup_stale{pod="a"}', values: 1x20}
+  - {series: 'holdup_leader{pod="b"}', values: 0x20}
+  - {series: 'holdup_stale{pod="b"}', values: 1x20}
   promql_expr_test:
+  - *stale_pages
   - &only_stale
     expr: count by (alertname) (ALERTS{alertstate="firing"})
     eval_time: 10m
     exp_samples: [{labels: '{alertname="HoldupStale"}', value: 1}]
 
-- name: a leader that is blind is stale
+- name: a leader that is stale in a lesser kind only warns
   interval: 1m
   input_series:
-  - {series: holdup_diagnoses, values: 1x10}
-  - {series: holdup_leader, values: 1x10}
-  - {series: holdup_stale, values: 1x10}
-  promql_expr_test: [*only_stale]
+  - {series: holdup_diagnoses, values: 1x20}
+  - {series: holdup_leader, values: 1x20}
+  - {series: holdup_stale, values: 1x20}
+  - {series: 'holdup_watch_up{kind="CSIDriver"}', values: 0x20}
+  promql_expr_test:
+  - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+    eval_time: 20m
+    exp_samples: [{labels: '{alertname="HoldupStale", severity="warning"}', value: 1}]
 
 - name: a leader whose engine has stopped is stale
   interval: 1m

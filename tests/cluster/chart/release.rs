@@ -95,7 +95,8 @@ fn a_release_is_restricted_can_be_drained_and_leaves_the_records() {
     assert_eq!((records(), &cluster.api().get(DEFAULT).unwrap()), (before.clone(), &edited));
     // Neither its own diagnosis nor one that another release made stands in the way of a new install.
     for release in ["holdup", "other"] {
-        helm(&cluster, &format!("install {release} charts/holdup --namespace holdup")).unwrap();
+        let notes = helm(&cluster, &format!("install {release} charts/holdup --namespace holdup")).unwrap();
+        assert_eq!(notes.contains("another install"), release == "other", "{notes}");
         assert_eq!(records(), before);
         assert_eq!(cluster.api().get(DEFAULT).unwrap()["spec"]["excludeSymptoms"], json!(["Displaced"]));
     }
@@ -110,6 +111,14 @@ fn a_release_is_restricted_can_be_drained_and_leaves_the_records() {
             (before.clone(), json!({"patienceSeconds": 2}))
         );
     }
+    let with_spec = "upgrade other charts/holdup --namespace holdup --set diagnosis.spec.allowIgnoreAnnotation=false";
+    let refusal = helm(&cluster, with_spec).unwrap_err();
+    cluster.shell(refusal.split_once("hand it over with: ").unwrap().1.lines().next().unwrap()).unwrap();
+    helm(&cluster, with_spec).unwrap();
+    assert_eq!(
+        (records(), &cluster.api().get(DEFAULT).unwrap()["spec"]["allowIgnoreAnnotation"]),
+        (before, &json!(false))
+    );
 }
 
 #[test]
@@ -127,4 +136,11 @@ fn the_plain_manifests_make_what_the_chart_does() {
     let container = |deployment: Value| deployment["spec"]["template"]["spec"]["containers"][0]["args"].clone();
     let applied = cluster.api().get("/apis/apps/v1/namespaces/holdup/deployments/holdup").unwrap();
     assert_eq!(container(applied), container(rendered(&cluster, "deployment", "")));
+
+    cluster.put([diagnosis("default", json!({}))]);
+    for verb in ["apply", "delete"] {
+        cluster.kubectl(&[verb, "-k", deploy, "-l", "app.kubernetes.io/name=holdup"]).unwrap();
+        assert_eq!(cluster.api().get(DEFAULT).unwrap()["spec"], json!({"patienceSeconds": 2}), "after {verb}");
+    }
+    assert_eq!(cluster.run("get deployment,role,clusterrole -A -l app.kubernetes.io/name=holdup -o name"), "");
 }

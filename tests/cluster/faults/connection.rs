@@ -16,7 +16,7 @@ use crate::support::{Operator, manifest::diagnosis, until};
 const PODS: &str = "/api/v1/pods";
 
 /// Decides the fate of each request from now on, open watches included, and notes those that are picked out.
-fn inject(
+pub fn inject(
     drill: &Drill,
     is_noted: fn(&Request) -> bool,
     fate: impl Fn(&Request) -> Fate + Send + Sync + 'static,
@@ -40,7 +40,7 @@ fn refusing_reads(code: u16) -> impl Fn(&Request) -> Fate {
 }
 
 #[track_caller]
-fn assert_backs_off(attempts: impl Fn() -> Vec<(Instant, String)>) {
+pub fn assert_backs_off(attempts: impl Fn() -> Vec<(Instant, String)>) {
     let attempts = until("five attempts", attempts, |attempts| attempts.len() >= 5);
     let pause = attempts[4].0 - attempts[3].0;
     assert!(pause.as_secs() >= 2, "the fourth pause was only {pause:?}");
@@ -79,6 +79,21 @@ fn a_trouble_that_passes_unseen_is_never_reported() {
     drill.proxy.decide(|_| Fate::Passed);
     drill.wait_for_ready("Watching", &["lasting", "mended"]);
     assert!(!operator.process.log().contains("brief") && cluster.events_about("Pod", "brief").is_empty());
+}
+
+#[test]
+fn no_new_trouble_is_blamed_on_anything_while_nodes_are_stale() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    let _ =
+        inject(&drill, is_for_pods, |it| if it.path() == "/api/v1/nodes" { Fate::Refused(503) } else { Fate::Passed });
+    until("only nodes to be stale", || drill.cluster.status("default"), |status| status.gaps() == ["Node"]);
+    drill.change_the_cluster();
+    drill.wait_for_ready("Stale", &["lasting"]);
+    operator.settle();
+    assert_eq!(operator.metric("holdup_objects", &[("kind", "Pod")]), Some(3.0));
+    assert_eq!(operator.metric("holdup_findings", &[]), Some(1.0));
+    drill.assert_recovers(operator);
 }
 
 #[test]

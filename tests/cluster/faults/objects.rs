@@ -1,9 +1,12 @@
 //! Objects that the operator depends on, taken away.
 
-use holdup_lab::Fate;
+use holdup_lab::{Fate, Request};
 use serde_json::json;
 
-use super::drill::{Drill, impatient, stuck};
+use super::{
+    connection::{assert_backs_off, inject},
+    drill::{Drill, impatient, stuck},
+};
 use crate::support::{Operator, until};
 
 #[test]
@@ -25,6 +28,27 @@ fn rbac_taken_away_and_given_back() {
     until("a status write to be refused", refused, |count| *count > Some(0.0));
     drill.assert_blind_in_status_too(&operator);
     api.merge_patch(role, &json!({"rules": rules})).unwrap();
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn the_right_to_watch_diagnoses_taken_away() {
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    let is_for_diagnoses = |request: &Request| request.path().ends_with("/clusterdiagnoses");
+    let attempts =
+        inject(
+            &drill,
+            is_for_diagnoses,
+            move |it| if is_for_diagnoses(it) { Fate::Refused(403) } else { Fate::Passed },
+        );
+    until("its gap", || drill.cluster.status("default"), |status| status.gaps() == ["ClusterDiagnosis"]);
+    drill.wait_for_ready("Stale", &["lasting", "mended"]);
+    assert_eq!(operator.metric("holdup_watch_up", &[("kind", "ClusterDiagnosis")]), Some(0.0));
+    assert_eq!(operator.metric("holdup_stale", &[]), Some(1.0));
+    drill.change_the_cluster();
+    drill.wait_for_ready("Stale", &["lasting", "new"]);
+    assert_backs_off(attempts);
     drill.assert_recovers(operator);
 }
 

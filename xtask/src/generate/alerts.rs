@@ -30,7 +30,7 @@ fn alert_for(symptom: Symptom) -> (&'static str, &'static str, u32, Option<u32>)
         Symptom::CrashLoop => ("HoldupCrashLoop", "is in a crash loop", 10, Some(2)),
         Symptom::BudgetBlocked => ("HoldupBudgetBlocked", "allows no eviction", 15, None),
         Symptom::DrainBlocked => ("HoldupDrainBlocked", "cannot be drained", 15, Some(5)),
-        Symptom::NodeDown => ("HoldupNodeDown", "is down", 5, Some(1)),
+        Symptom::NodeDown => ("HoldupNodeDown", "is down, or keeps going down", 5, Some(1)),
         Symptom::NodePressure => ("HoldupNodePressure", "is under pressure", 10, Some(5)),
         _ => ("HoldupPodsFailing", "has failing pods: {{ $labels.symptom }}", 10, Some(5)),
     }
@@ -41,8 +41,11 @@ fn firing(name: &str, severity: &str) -> String {
 }
 
 /// While no replica reports, as in a failover or an outage of the API server, nothing is known to have cleared.
+/// A pending alert is held only briefly: a failover must not restart its wait, nor old data fire it.
 fn held(name: &str, severity: &str) -> String {
-    format!("{} unless on (cluster) holdup_diagnoses > 0", firing(name, severity))
+    let (firing, pending) = (firing(name, severity), firing(name, severity).replace("firing", "pending"));
+    let (silence, is_brief) = ("unless on (cluster) holdup_diagnoses > 0", "max_over_time(holdup_diagnoses[2m]) > 0");
+    format!("{firing} {silence}\n  or {pending} {silence} and on (cluster) {is_brief}")
 }
 
 fn finding_rules(name: &'static str, symptoms: &[Symptom]) -> Vec<Rule> {
@@ -107,34 +110,43 @@ fn outage_rule(name: &'static str, minutes: u32, metric: &str, summary: &str) ->
     )
 }
 
-fn own_rules() -> [Rule; 4] {
-    let stale = [
-        "holdup_stale == 1 and holdup_leader == 1",
+/// The same as a warning, and then a page: while Holdup is blind, nothing else can page.
+fn escalating(name: &'static str, [warns, pages]: [String; 2], summary: &str, advice: &str) -> [Rule; 2] {
+    let unless_paging = format!("{warns} unless on (cluster) {}", firing(name, "critical"));
+    [
+        Rule { severity: "critical", ..warning(name, 15, pages, summary, advice) },
+        warning(name, 5, unless_paging, summary, advice),
+    ]
+}
+
+fn own_rules() -> Vec<Rule> {
+    let blind = [
+        r#"holdup_watch_up{kind=~"Pod|Node|PodDisruptionBudget"} == 0 and ignoring (kind) holdup_leader == 1"#,
         "holdup_stale == 1 unless on (cluster) holdup_leader == 1",
         "time() - holdup_last_diagnosis_timestamp_seconds > 300 and holdup_leader == 1",
     ];
-    let writes = |result| {
-        format!(r#"sum by (cluster) (rate(holdup_writes_total{{resource="status", result="{result}"}}[5m])) > 0"#)
+    let writes = |results| {
+        format!(r#"sum by (cluster) (rate(holdup_writes_total{{resource="status", result=~"{results}"}}[5m])) > 0"#)
     };
-    [
-        warning(
-            "HoldupStale",
-            5,
-            format!("max by (cluster) (\n  {}\n)", stale.join("\n  or ")),
-            "Holdup cannot see the cluster's changes",
-            "Its findings may be out of date, and none will clear. holdup_watch_up and its log say what it cannot read.",
-        ),
-        warning(
-            "HoldupAbsent",
-            5,
-            r#"absent(holdup_diagnoses > 0) unless on () ALERTS{alertname="HoldupStale"}"#.to_owned(),
-            "No replica of Holdup is reporting",
-            "It is down, is not scraped, has no leader, or has no valid ClusterDiagnosis. No other alert of its will start or clear.",
-        ),
+    let any_of = |more: &[&str]| format!("max by (cluster) (\n  {}\n)", [&blind, more].concat().join("\n  or "));
+    let stale = escalating(
+        "HoldupStale",
+        [any_of(&["holdup_stale == 1 and holdup_leader == 1"]), any_of(&[])],
+        "Holdup cannot see the cluster's changes",
+        "Its findings may be out of date or missing. holdup_watch_up and its log say what it cannot read.",
+    );
+    let silent = r#"absent(holdup_diagnoses > 0) unless on () ALERTS{alertname="HoldupStale"}"#;
+    let absent = escalating(
+        "HoldupAbsent",
+        [silent.to_owned(), silent.replace('}', r#", severity="critical"}"#)],
+        "No replica of Holdup is reporting",
+        "It is down, is not scraped, has no leader, or has no valid ClusterDiagnosis. No other alert of its will start or clear.",
+    );
+    let others = [
         warning(
             "HoldupStatusNotWritten",
             10,
-            format!("{}\nunless {}", writes("error"), writes("ok")),
+            format!("{}\nunless {}", writes("error|conflict"), writes("ok")),
             "Holdup cannot write its status",
             "kubectl get clusterdiagnoses shows old findings. Metrics and alerts are not affected.",
         ),
@@ -145,7 +157,8 @@ fn own_rules() -> [Rule; 4] {
             "Holdup has too many findings to alert on each",
             "{{ $value }} findings have no series of their own. To see them all, run: kubectl holdup -A",
         ),
-    ]
+    ];
+    [stale, absent, others].into_iter().flatten().collect()
 }
 
 /// In the order of evaluation, which matters where one rule reads another's alerts.

@@ -93,11 +93,16 @@ fn cost(kind: Kind) -> &'static str {
     }
 }
 
-/// Whether the trouble may have ended unseen.
+/// Whether the trouble may have ended unseen, or have a cause that cannot be seen.
 pub(super) fn is_out_of_date(model: &Model, finding: &Finding) -> bool {
     let of_pods = (!finding.subject.is(Kind::Node)).then_some(Kind::Pod);
     let subject_kind = finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind));
-    of_pods.into_iter().chain(subject_kind).any(|kind| matches!(model.coverage(kind), Some(Coverage::Stale(_))))
+    // A lost node explains most troubles, and they would be blamed on something else.
+    of_pods
+        .into_iter()
+        .chain(subject_kind)
+        .chain([Kind::Node])
+        .any(|kind| matches!(model.coverage(kind), Some(Coverage::Stale(_))))
 }
 
 /// Whether the trouble's absence may only mean that it can no longer be seen.
