@@ -55,7 +55,9 @@ impl Scope {
             Some(budget) if budget.is(Kind::PodDisruptionBudget) => {
                 "the budget against the pods that it selects".to_owned()
             }
-            Some(object) => format!("{}, with any node and budget", count(model.pods_under(object).len(), "pod")),
+            Some(object) => {
+                format!("{}, with any nodes and budgets involved,", count(model.pods_under(object).len(), "pod"))
+            }
             None => format!(
                 "{}, {} and {}",
                 count(model.pods.all().iter().filter(|pod| view.covers_pod(model, pod)).count(), "pod"),

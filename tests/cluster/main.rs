@@ -12,9 +12,9 @@ mod events;
 mod failing;
 mod faults;
 mod findings;
-
 mod manual;
 mod outages;
+mod plugin;
 mod privacy;
 mod quiet;
 mod scheduling;

@@ -1,59 +1,13 @@
-//! Files in other forms, broken files, and objects that are out to cause harm.
+//! Odd objects, and objects that are out to cause harm.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::world::{PENDING, World, ago, asking, holdup, merged};
+use crate::world::{PENDING, World, asking, merged};
 
 fn stuck() -> World {
     let mut world = World::with_nodes(&["a"]);
     world.deployment("web", asking("3"), &[PENDING]);
     world
-}
-
-#[test]
-fn every_form_of_a_file_gives_the_same_findings() {
-    let objects: Vec<_> = stuck().objects.into_iter().filter(|it| it["items"].is_null()).collect();
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let yaml = |value: &Value| serde_saphyr::to_string(value).unwrap();
-    let typed = |object: &Value| {
-        let item = merged(object.clone(), json!({"kind": null, "apiVersion": null}));
-        json!({"apiVersion": object["apiVersion"], "kind": format!("{}List", object["kind"].as_str().unwrap()),
-            "items": [item]})
-        .to_string()
-    };
-    let forms = [
-        list.to_string(),
-        format!("\u{feff}{list:#}").replace('\n', "\r\n"),
-        json!(objects).to_string(),
-        objects.iter().map(typed).collect(),
-        yaml(&list),
-        objects.iter().map(|object| format!("---\n{}", yaml(object))).collect(),
-    ];
-    let reports = forms.map(|form| holdup(&["--from", "-", "--now", &ago(0), "-o", "json"], form.as_bytes()).stdout);
-    assert!(
-        reports[0].contains("No node is that big") && reports.iter().all(|report| *report == reports[0]),
-        "{reports:#?}"
-    );
-}
-
-#[test]
-fn a_broken_file_gets_one_line_that_says_what_to_do() {
-    for (input, words) in [
-        ("", "empty"),
-        ("{\"items\": [\n{\"kind\": \"Pod\"", "line 2: the JSON is cut off"),
-        ("{\"items\": [\n{\"kind\":\n Pod}]}", "line 3: the JSON is malformed"),
-        ("{\"kind\": \"Status\", \"code\": 403}", "no Kubernetes objects"),
-        ("NAME  READY\nweb   0/1\n", "no Kubernetes objects"),
-        ("a: [1,\nb: }", "neither JSON nor valid YAML"),
-    ] {
-        let run = holdup(&["--from", "-"], input.as_bytes());
-        assert_eq!((run.code, run.stderr.lines().count()), (2, 1), "{}", run.stderr);
-        assert!(
-            [words, "standard input", "kubectl get"].iter().all(|word| run.stderr.contains(word)),
-            "{}",
-            run.stderr
-        );
-    }
 }
 
 #[test]

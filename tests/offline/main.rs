@@ -14,4 +14,6 @@ mod patience;
 mod pending;
 mod pinned;
 mod recordings;
+mod saved;
+mod terminal;
 mod world;

@@ -11,7 +11,14 @@ pub fn path(file: &str) -> PathBuf {
     ["tests/recordings", file].iter().collect()
 }
 
-fn expected(name: &str) -> Value {
+pub fn names() -> Vec<String> {
+    let files = std::fs::read_dir(path("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<_> = files.filter_map(|it| it.strip_suffix(".json.gz").map(str::to_owned)).collect();
+    names.sort();
+    names
+}
+
+pub fn expected(name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(path(&format!("{name}.expected.json"))).unwrap()).unwrap()
 }
 
@@ -50,11 +57,8 @@ fn check(name: &str) {
 
 #[test]
 fn pending_pods_and_budgets_get_their_answers_with_a_verified_fix() {
-    let files = std::fs::read_dir(path("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let names: Vec<_> = files
-        .filter(|file| file.starts_with("pending-") || file.starts_with("budgets"))
-        .filter_map(|it| it.strip_suffix(".json.gz").map(str::to_owned))
-        .collect();
+    let mut names = names();
+    names.retain(|name| name.starts_with("pending-") || name.starts_with("budgets"));
     assert_eq!(names.len(), 9);
     for name in names {
         check(&name);
@@ -100,6 +104,8 @@ fn the_forecast_evictions_are_those_that_then_happened() {
 fn the_wording_is_as_reviewed() {
     insta::assert_snapshot!("pending_pod", output("pending-pinned-to-full-pool", &["deploy/web"]));
     insta::assert_snapshot!("overview", output("pod-failures", &[]));
+    insta::assert_snapshot!("healthy", output("pod-failures", &["-n", "healthy", "deploy/web"]));
+    insta::assert_snapshot!("crash_loop", output("pod-failures", &["-n", "out-of-memory", "deploy", "cache"]));
     insta::assert_snapshot!("drain", output("budgets", &["drain", "w0"]));
     insta::assert_snapshot!("lost_node", output("outage-1-waiting", &["node/node-1"]));
     insta::assert_snapshot!("placement", output("pod-failures", &["placement", "-n", "healthy"]));

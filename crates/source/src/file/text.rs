@@ -34,7 +34,7 @@ pub fn load(input: impl Read, loader: &mut Loader, meter: &Meter, is_member: boo
         Syntax::Json => load_json(input, loader, is_member),
         Syntax::Yaml => yaml::load(input, loader, meter),
     };
-    let is_foreign = is_member && loader.objects_used() == before && !names_a_known_kind(&head);
+    let is_foreign = is_member && loader.objects_used() == before && !begins_as_objects(&head);
     match outcome {
         Err(Problem::Split(_) | Problem::Json { .. } | Problem::Yaml(_) | Problem::CutOff { .. }) if is_foreign => {
             Ok(())
@@ -92,14 +92,18 @@ fn describe(head: &[u8]) -> Problem {
     })
 }
 
-/// Whether the file's beginning has the `kind` of an object that is read, and is no template for one.
-fn names_a_known_kind(head: &[u8]) -> bool {
+/// Whether the file begins as an object that is read, or as a list, whose kind can come last. A template does not.
+fn begins_as_objects(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head);
+    let mut words =
+        text.split(|c: char| c.is_whitespace() || "{\":,".contains(c)).filter(|it| !["", "---"].contains(it));
+    let is_list = words.next() == Some("apiVersion") && words.nth(1) == Some("items");
     let mut named = text.split("kind").skip(1).filter_map(|rest| {
         let value = rest.trim_start_matches('"').strip_prefix(':')?.trim_start_matches([' ', '"']);
         value.split(|c: char| !c.is_ascii_alphanumeric()).next()
     });
-    named.next().is_some_and(|name| Kind::identify("", name.trim_end_matches("List")).is_some()) && !text.contains("{{")
+    let is_known = |name: &str| Kind::identify("", name.trim_end_matches("List")).is_some();
+    is_list || (named.next().is_some_and(is_known) && !text.contains("{{"))
 }
 
 fn load_json(mut input: impl BufRead, loader: &mut Loader, is_member: bool) -> Result<(), Problem> {

@@ -92,10 +92,17 @@ fn was_looked_at(case: &Case, pod: &Pod) -> bool {
         || case.exam.model.events_of(pod).any(|event| event.reason == "FailedScheduling")
 }
 
+/// The scheduler's latest message: the pod's condition has it, or else an Event.
+fn last_words<'a>(case: &Case<'a>) -> &'a str {
+    let events = case.exam.model.events_of(case.pod).filter(|event| event.reason == "FailedScheduling");
+    let in_condition = case.pod.refusal().map(|refusal| refusal.message.as_str()).filter(|it| !it.is_empty());
+    in_condition.or_else(|| Some(events.max_by_key(|event| event.last)?.message.as_str())).unwrap_or_default()
+}
+
 /// When there is no scheduler, or nothing for it to choose from.
 pub fn absent(case: &Case) -> Option<(Cause, Text)> {
     let pod = case.pod;
-    let says_no_nodes = pod.refusal().is_some_and(|refusal| refusal.message.starts_with("no nodes available"));
+    let says_no_nodes = last_words(case).starts_with("no nodes available");
     if case.verdict.node_count == 0 && (case.exam.model.knows(Kind::Node) || says_no_nodes) {
         return Some((Cause::NoNodes, text!("The cluster has no nodes.")));
     }
@@ -121,8 +128,7 @@ pub fn unexplained(case: &Case) -> Option<(Cause, Text)> {
     if !case.filters.obstacles.is_empty() || !case.nearest().is_empty() {
         return None;
     }
-    let message = case.pod.refusal().map_or("", |refusal| &refusal.message);
-    let said = match message.split(" preemption: ").next().filter(|said| !said.is_empty()) {
+    let said = match last_words(case).split(" preemption: ").next().filter(|said| !said.is_empty()) {
         Some(said) => text!(" The scheduler says: {}", quoted(said.trim_end_matches(" no new claims to deallocate,"))),
         None => Text::default(),
     };

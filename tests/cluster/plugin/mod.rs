@@ -1,0 +1,7 @@
+//! The command as a kubectl plugin, on a live cluster and on what is saved from one.
+
+mod archive;
+mod connection;
+mod kubelet;
+mod rights;
+mod watch;
