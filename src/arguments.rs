@@ -19,7 +19,7 @@ Exit status: 0 if it ran, 1 if the command's test failed (see --fail-on), 2 if i
 
 /// Says why pods are Pending or keep dying, why a drain hangs, and what happens after a node is lost.
 #[derive(Parser)]
-#[command(name = "holdup", version)]
+#[command(name = "holdup", version, args_override_self = true)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,

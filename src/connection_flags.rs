@@ -79,6 +79,7 @@ impl ConnectionFlags {
             as_user: self.as_user.clone(),
             as_groups: self.as_group.clone(),
             as_uid: self.as_uid.clone(),
+            is_brief: false,
             request_timeout: self.request_timeout.filter(|limit| !limit.is_zero()),
         }
     }

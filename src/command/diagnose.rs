@@ -77,10 +77,31 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
         outcome = look(&input, &view, &settings, &recorded);
     }
     let mut report = report(&input, &outcome.answers.into_values().next().unwrap_or_default());
+    if let Some(selector) =
+        common.selector.as_ref().filter(|_| report.findings.is_empty() && !covers_anything(&input, &view))
+    {
+        return Err(Error::Usage(format!("nothing here has the labels {selector}. Check their spelling, and -n")));
+    }
+    let has_failed = options.has_failed(&report.findings);
+    if (common.from.is_empty() && report.findings.is_empty()) || (options.fail_on.is_some() && !has_failed) {
+        input.check_has_pods()?;
+    }
     report.logs = sources.iter().filter_map(|source| logs::excerpt(&input.model, source)).collect();
     let scope = Scope::of(&input, &view, common, options.listing());
     render::print(common.output, &report, |page| render::report(page, &report, &scope))?;
-    Ok(if options.has_failed(&report.findings) { Verdict::Failed } else { Verdict::Passed })
+    Ok(if has_failed { Verdict::Failed } else { Verdict::Passed })
+}
+
+/// A mistyped selector would get a clean bill of health.
+fn covers_anything(input: &Input, view: &View) -> bool {
+    let model = &input.model;
+    let mut others = model
+        .workloads()
+        .map(|it| &it.meta)
+        .chain(model.budgets.iter().map(|it| &it.meta))
+        .chain(model.nodes.iter().map(|it| &it.meta));
+    model.pods.all().iter().any(|pod| view.covers_pod(model, pod))
+        || others.any(|meta| view.labels.matches(&meta.labels))
 }
 
 /// Looks at one namespace first, and at the whole cluster only if the answer lies beyond it.
@@ -130,7 +151,13 @@ fn is_local(answer: &Answer, view: &View) -> bool {
 
 pub(super) fn view(input: &Input, target: Option<&Target>, common: &Common) -> Result<View, Error> {
     let mut view = View { labels: common.selector.clone().unwrap_or_default(), ..View::default() };
-    view.focus = target.map(|target| target.find(&input.model, input.namespace.as_deref())).transpose()?;
+    let found = target.map(|target| target.find(&input.model, input.namespace.as_deref())).transpose();
+    let namespace = match &found {
+        Ok(focus) => focus.as_ref().map(|focus| focus.key.namespace.as_str()),
+        Err(_) => input.namespace.as_deref(),
+    };
+    namespace.filter(|name| !name.is_empty()).map(|name| input.check_was_saved(name)).transpose()?;
+    view.focus = found?;
     if view.focus.is_none()
         && let Some(namespace) = input.existing_namespace()?
     {

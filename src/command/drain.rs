@@ -26,6 +26,9 @@ pub struct Options {
     /// Also exit with 1 when it is not certain that the drain completes, as when budgets cannot be read
     #[arg(long)]
     strict: bool,
+    /// Accepted so that a `kubectl drain` line can be pasted. The answer names those that the drain needs
+    #[arg(long, hide = true, aliases = ["delete-emptydir-data", "force"], action = clap::ArgAction::Count)]
+    ignore_daemonsets: u8,
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {

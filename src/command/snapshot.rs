@@ -8,7 +8,7 @@ use std::{
 };
 
 use clap::Args;
-use holdup_diagnosis::{Want, count, gaps_for, printable};
+use holdup_diagnosis::{Want, count, gaps_for};
 use holdup_model::{Kind, Str};
 use tempfile::NamedTempFile;
 
@@ -16,6 +16,7 @@ use crate::{
     Error, Verdict,
     arguments::Common,
     input::{Breadth, Input},
+    render,
     snapshot::Writer,
 };
 
@@ -32,6 +33,10 @@ pub fn run(Options { file }: &Options, common: &Common) -> Result<Verdict, Error
     if common.selector.is_some() || (common.namespace.is_some() && !common.from.is_empty()) {
         return Err(Error::Usage("a snapshot takes no -l, and takes -n only from a live cluster".to_owned()));
     }
+    if file.canonicalize().is_ok_and(|own| common.from.iter().any(|path| path.canonicalize().is_ok_and(|it| it == own)))
+    {
+        return Err(Error::Usage("a snapshot holds less than its input, so it may not replace it".to_owned()));
+    }
     let failed = |error: io::Error| Error::Output(format!("{}: {error}", file.display()));
     let (output, unfinished) = open(file).map_err(failed)?;
     let writer = Arc::new(Mutex::new(Some(Writer::new(output).map_err(failed)?)));
@@ -43,6 +48,9 @@ pub fn run(Options { file }: &Options, common: &Common) -> Result<Verdict, Error
     });
     let is_confined = common.namespace.is_some() && !common.all_namespaces;
     let mut input = Input::read(common, if is_confined { Breadth::OneNamespace } else { Breadth::Whole }, Some(tap))?;
+    if common.from.is_empty() {
+        input.check_has_pods()?;
+    }
     input.fulfil(&[Want::Usage, Want::Lease(Str::default())].into())?;
 
     let mut writer = writer
@@ -65,8 +73,7 @@ pub fn run(Options { file }: &Options, common: &Common) -> Result<Verdict, Error
         gaps_for(&input.model, [Kind::Pod, Kind::Node, Kind::PodDisruptionBudget]).into_iter().chain(incident_gaps);
     let missing: Vec<_> = gaps.map(|gap| gap.missing).collect();
     notes.extend((!missing.is_empty()).then(|| format!("Not read in full: {}.", missing.join(", "))));
-    // The snapshot is whole, whether or not this can be said.
-    let _ = writeln!(io::stderr(), "{}", printable(&notes.join(" ")));
+    render::note(&notes.join(" "));
     Ok(Verdict::Passed)
 }
 
@@ -80,6 +87,7 @@ fn open(path: &Path) -> io::Result<(Output, Option<NamedTempFile>)> {
         return Ok((Box::new(File::options().write(true).open(path)?), None));
     }
     let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    directory.metadata()?;
     let unfinished = tempfile::Builder::new()
         .prefix(".holdup-")
         .tempfile_in(directory)

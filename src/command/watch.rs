@@ -1,13 +1,9 @@
 //! `holdup --watch`: findings as they come and go.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use holdup_api::{Change, Finding, FindingChange, Gap};
-use holdup_diagnosis::{Audience, Detail, History, Settings, api_time, diagnose, printable};
+use holdup_diagnosis::{Audience, Detail, History, Settings, api_time, diagnose};
 use holdup_model::Update;
 use holdup_source::Cluster;
 use tokio::{
@@ -20,7 +16,7 @@ use crate::{
     Error, Verdict,
     arguments::Common,
     input::{self, Breadth, Input, Live},
-    render::{self, Scope},
+    render::{self, Scope, note},
     target::Target,
 };
 
@@ -32,7 +28,7 @@ pub fn run(options: &Options, target: Option<&Target>, common: &Common) -> Resul
     if !common.from.is_empty() || common.now.is_some() {
         return Err(Error::Usage("--watch follows a live cluster, so it takes no --from or --now".to_owned()));
     }
-    let live = Live::connect(common, Breadth::Whole, None)?;
+    let live = Live::connect(common, &common.connection.options(), Breadth::Whole, None)?;
     let (runtime, cluster) =
         (live.runtime.handle().clone(), live.runtime.block_on(live.cluster.as_far_as_allowed(&live.namespace)));
     let (updates, mut pending) = mpsc::channel(16);
@@ -50,6 +46,7 @@ pub fn run(options: &Options, target: Option<&Target>, common: &Common) -> Resul
         let settings: &Settings = match &mut settings {
             Some(settings) => settings,
             none => {
+                input.check_has_pods()?;
                 let views = [(String::new(), view(&input, target, common)?)].into();
                 note("Watching. Findings are printed as they come and go.");
                 none.insert(Settings { views, fix_budget: FIXES_PER_ROUND, outages: options.controller.settings() })
@@ -120,9 +117,4 @@ fn note_gaps(before: &[Gap], now: &[Gap]) {
     } else if now.is_empty() && !before.is_empty() {
         note("Everything is being read again.");
     }
-}
-
-fn note(line: &str) {
-    // The findings matter more than this.
-    let _ = writeln!(io::stderr(), "{}", printable(line));
 }

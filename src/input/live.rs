@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use holdup_model::{Kind, Model, Str};
-use holdup_source::{Cluster, ConnectError, Tap, Updates};
+use holdup_source::{Cluster, ConnectError, ConnectOptions, Tap, Updates};
 use tokio::{runtime::Runtime, sync::mpsc};
 
 use super::progress::Progress;
@@ -32,9 +32,14 @@ pub fn runtime() -> Result<Runtime, Error> {
 }
 
 impl Live {
-    pub fn connect(common: &Common, breadth: Breadth, tap: Option<Tap>) -> Result<Self, Error> {
+    pub fn connect(
+        common: &Common,
+        options: &ConnectOptions,
+        breadth: Breadth,
+        tap: Option<Tap>,
+    ) -> Result<Self, Error> {
         let runtime = runtime()?;
-        let mut cluster = runtime.block_on(Cluster::connect(&common.connection.options()))?;
+        let mut cluster = runtime.block_on(Cluster::connect(options))?;
         cluster.tap = tap;
         let namespace = common.namespace.clone().unwrap_or_else(|| cluster.client.default_namespace().to_owned());
         Ok(Self { runtime, cluster, namespace, breadth })

@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use holdup_api::{Gap, NodeIncident};
 use holdup_diagnosis::{Kubectl, Outage, Want, count};
 use holdup_model::{Coverage, Kind, LogSource, Model, ObjectRef, Time, Update};
-use holdup_source::{ConnectError, Files, RequestError, Saved, Tap};
+use holdup_source::{ConnectError, ConnectOptions, Files, RequestError, Saved, Tap};
 pub use live::{Breadth, Live, runtime};
 
 use self::progress::Progress;
-use crate::{Error, arguments::Common};
+use crate::{Error, arguments::Common, render::note};
 
 pub struct Input {
     pub model: Model,
@@ -38,14 +38,22 @@ impl Input {
     /// Files are always read whole.
     pub fn read(common: &Common, breadth: Breadth, tap: Option<Tap>) -> Result<Self, Error> {
         if common.from.is_empty() {
-            let live = Live::connect(common, breadth, tap)?;
+            let live =
+                Live::connect(common, &ConnectOptions { is_brief: true, ..common.connection.options() }, breadth, tap)?;
             let model = live.read()?;
             return Ok(Self { model, ..Self::unread(common, live) });
         }
         let progress = Progress::start();
         let mut files = Files::of_cluster(Some(progress.tap(tap)));
         common.from.iter().try_for_each(|path| files.read_path(path))?;
-        let Saved { model, incidents, taken_at, .. } = files.finish();
+        let Saved { model, incidents, taken_at, sole_namespace, .. } = files.finish();
+        drop(progress);
+        if let Some(name) = sole_namespace.filter(|_| model.knows(Kind::Node)) {
+            note(&format!(
+                "note: the input has nothing beyond namespace {name}, and is taken to be the whole cluster. \
+                If it was saved without -A, nodes seem emptier than they are."
+            ));
+        }
         let recorded = incidents.iter().flatten().filter_map(Outage::from_incident).map(|it| it.known_until()).max();
         let now = common.now.or(model.newest_time().max(recorded).max(taken_at)).unwrap_or_else(clock);
         let namespace = common.namespace.clone().filter(|_| !common.all_namespaces);
@@ -95,6 +103,7 @@ impl Input {
     /// The namespace to look in. A mistyped one is an error, or it would get a clean bill of health.
     pub fn existing_namespace(&self) -> Result<Option<&str>, Error> {
         let (model, Some(name)) = (&self.model, self.namespace.as_deref()) else { return Ok(None) };
+        self.check_was_saved(name)?;
         let exists = model.namespaces.named(name).is_some()
             || model.pods.namespaces().any(|known| known == name)
             || model.workloads().any(|workload| workload.meta.namespace() == name)
@@ -103,6 +112,33 @@ impl Input {
             return Ok(Some(name));
         }
         Err(Error::Usage(format!("namespace {name:?} was not found. Check its spelling, or pass -A for all of them")))
+    }
+
+    /// A namespace whose pods were left out of the files would get a clean bill of health.
+    pub fn check_was_saved(&self, namespace: &str) -> Result<(), Error> {
+        match self.model.coverage(Kind::Pod) {
+            Some(Coverage::Partial { within, .. }) if self.live.is_none() && !within.contains(namespace) => {
+                let some = within.iter().take(10).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                Err(Error::Usage(format!(
+                    "the input lacks the pods of namespace {namespace:?}. It has those of: {some}"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// With no pods, an empty answer is no answer.
+    pub fn check_has_pods(&self) -> Result<(), Error> {
+        match (self.model.coverage(Kind::Pod), &self.live) {
+            (Some(Coverage::Missing(why)), Some(live)) => Err(Error::Usage(format!(
+                "no pods could be read, in namespace {} or beyond. {why} Pass -n with one that you may read",
+                live.namespace
+            ))),
+            (None | Some(Coverage::Missing(_)), _) => {
+                Err(Error::Usage("the input has no pods. Add the output of `kubectl get pods -A -o json`".to_owned()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Passes on each `NodeIncident`, and returns what could not be read of them.

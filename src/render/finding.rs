@@ -20,8 +20,9 @@ pub fn path(subject: &Subject) -> String {
 
 pub fn in_a_line(page: &mut Page, finding: &Finding, effects: usize) {
     let effects = if effects > 0 { format!(" (+{effects})") } else { String::new() };
+    let cause = finding.causes.first().map(|cause| format!("/{cause}")).unwrap_or_default();
     page.clipped(
-        &format!("{}  {}  {}{effects}  ", severity(finding), bold(path(&finding.subject)), finding.symptom),
+        &format!("{}  {}  {}{cause}{effects}  ", severity(finding), bold(path(&finding.subject)), finding.symptom),
         &finding.summary,
     );
 }

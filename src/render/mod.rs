@@ -57,3 +57,8 @@ fn write_or_stop(output: &str) -> Result<(), Error> {
         _ => Error::Output(error.to_string()),
     })
 }
+
+/// A line beside the answer, which matters more than whether this can be written.
+pub fn note(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", holdup_diagnosis::printable(line));
+}

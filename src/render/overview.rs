@@ -91,4 +91,10 @@ fn settling(page: &mut Page, report: &Report, scope: &Scope) {
     if let more @ 1.. = report.settling.len().saturating_sub(most) {
         page.line(format!("  and {more} more"));
     }
+    if scope.has_guessed_time && !report.settling.is_empty() {
+        page.paragraph(&format!(
+            "That is as of {}, the input's newest time. If it was saved later, pass --now.",
+            report.observed_at.0
+        ));
+    }
 }

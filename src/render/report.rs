@@ -34,6 +34,7 @@ pub struct Scope {
     pub(super) place: String,
     /// The words that call the program on the same input.
     invocation: Vec<String>,
+    pub(super) has_guessed_time: bool,
     has_pods: bool,
     checked: String,
     /// How many unfinished pods each subject has.
@@ -71,7 +72,16 @@ impl Scope {
         let moment = common.now.map(|now| format!("--now={now}"));
         let invocation = common.connection.kubectl(None).flags.into_iter().chain(files).chain(moment).collect();
         let has_pods = model.knows_some(Kind::Pod);
-        Self { focus: view.focus.clone(), listing, place, invocation, has_pods, checked, pod_totals }
+        Self {
+            focus: view.focus.clone(),
+            listing,
+            place,
+            invocation,
+            has_guessed_time: !common.from.is_empty() && common.now.is_none(),
+            has_pods,
+            checked,
+            pod_totals,
+        }
     }
 
     /// The command that asks about the subject. `None` if a name cannot be written safely.

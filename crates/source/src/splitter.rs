@@ -6,6 +6,7 @@ pub const MAX_OBJECT_BYTES: usize = 32 << 20;
 const MAX_DEPTH: usize = 512;
 /// How the lines begin that kubectl, a shell or a chat message puts between two JSON values.
 const PROSE: [&[u8]; 9] = [b"Warning", b"warning", b"Error", b"error", b"No resources", b"---", b"#", b"$ ", b"```"];
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Piece<'a> {
@@ -105,10 +106,8 @@ impl Splitter {
 
     /// Any other text may be data in another syntax, which must not be dropped unseen.
     fn check_prose(&self) -> Result<(), SplitError> {
-        let is_klog =
-            matches!(&self.prose[..], [b'I' | b'W' | b'E', date @ ..] if date.iter().take(4).all(u8::is_ascii_digit));
         match self.prose.first() {
-            Some(&first) if !is_klog && !PROSE.iter().any(|start| self.prose.starts_with(start)) => {
+            Some(&first) if !is_prose(&self.prose) => {
                 Err(SplitError::Unexpected { line: self.line(), found: first.into() })
             }
             _ => Ok(()),
@@ -139,6 +138,7 @@ impl Splitter {
                 (self.depth, self.items_depth) = (depth - 1, None);
                 self.envelope.extend((depth == 2).then_some(byte));
             }
+            (_, None) if self.skips_prose && BYTE_ORDER_MARK.contains(&byte) => {}
             (_, None) if self.skips_prose => self.prose.push(byte),
             _ => return Err(SplitError::Unexpected { line: self.line(), found: byte.into() }),
         }
@@ -177,6 +177,11 @@ impl Splitter {
         }
         (index, Stop::ChunkEnd)
     }
+}
+
+pub(crate) fn is_prose(line: &[u8]) -> bool {
+    let is_klog = matches!(line, [b'I' | b'W' | b'E', date @ ..] if date.iter().take(4).all(u8::is_ascii_digit));
+    is_klog || PROSE.iter().any(|start| line.starts_with(start))
 }
 
 enum Stop {

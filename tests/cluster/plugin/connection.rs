@@ -56,7 +56,10 @@ fn merged_files_credential_plugins_proxies_and_timeouts_work_as_in_kubectl() {
 
     let parts = ["current-context", "contexts", "users", "clusters"].map(|key| write(key, &json!({key: whole[key]})));
     let loser = write("loser", &json!({"current-context": "elsewhere"}));
-    let merged = [cluster.dir().join("absent")].into_iter().chain(parts).chain([loser]);
+    let merged = [cluster.dir().join("absent"), write("blank", &json!({"current-context": ""}))]
+        .into_iter()
+        .chain(parts)
+        .chain([loser]);
     assert_works(std::env::join_paths(merged).unwrap().into(), "");
 
     let token = whole["users"][0]["user"]["token"].as_str().unwrap();
@@ -67,10 +70,14 @@ fn merged_files_credential_plugins_proxies_and_timeouts_work_as_in_kubectl() {
             "interactiveMode": "Never", "env": [{"name": "ANSWER", "value": credential.to_string()}]});
         with("/users/0/user", json!({"exec": exec}))
     };
-    assert_works(plugin("echo \"$ANSWER\""), "");
+    let run = ask(&plugin("echo \"$ANSWER\"; echo asked >&2"), "");
+    assert_eq!((run.report().subjects(), run.stderr.as_str()), (vec!["homeless"], "asked\n"));
     let failed = ask(&plugin("echo \"$ANSWER\"; echo log in first >&2; exit 7"), "");
-    failed.assert_refused(&["credential plugin", "log in first"]);
-    assert!(!failed.stderr.contains(token), "{failed:?}");
+    assert!(failed.stderr.starts_with("log in first\nerror: ") && !failed.stderr.contains(token), "{failed:?}");
+    let absent = json!({"exec": {"apiVersion": version, "command": "/absent", "installHint": "Install it."}});
+    ask(&with("/users/0/user", absent), "").assert_refused(&["/absent", "Install it"]);
+    fs::write(cluster.dir().join("token"), format!("{token}\n")).unwrap();
+    assert_works(with("/users/0/user", json!({"tokenFile": "token"})), "");
     assert_works(with("/users/0/user", json!({})), &format!("--token {token}"));
 
     let server = cluster.api().server().trim_start_matches("https://").to_owned();

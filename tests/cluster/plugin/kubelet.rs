@@ -21,6 +21,7 @@ fn gist(report: &Status) -> Vec<String> {
 fn live_dumps_and_a_snapshot_agree_and_one_pod_needs_one_namespace() {
     let cluster = Cluster::start(Lab::builder().kubelets(1));
     cluster.add_namespace("shop");
+    cluster.add_namespace("other");
     // Its log looks like the objects between which `cluster-info dump` prints it.
     let script = r#"echo '{"kind": "NodeList", "items": ['; echo "$TOKEN"; exit 3"#;
     let env = |env| json!({"env": [env]});
@@ -56,7 +57,9 @@ fn live_dumps_and_a_snapshot_agree_and_one_pod_needs_one_namespace() {
     );
     cluster.shell(&script).unwrap();
     assert_eq!(holdup(&cluster, &format!("snapshot {dir}/snapshot")).code, Some(0));
-    let saved = |file: &str| report(&format!("--from {dir}/{file}"));
+    // A dump's newest time is a little earlier, when the findings were still too recent.
+    let now = k8s_openapi::jiff::Timestamp::now();
+    let saved = |file: &str| report(&format!("--from {dir}/{file} --now {now:.0}"));
     for file in ["get.json", "get.yaml", "snapshot"] {
         assert_eq!((gist(&saved(file)), saved(file).gaps().len()), (expected.map(str::to_owned).into(), 0), "{file}");
     }

@@ -21,7 +21,7 @@ fn one_namespace_gets_every_answer_that_it_allows() {
     cluster.run("-n shop create rolebinding dev --clusterrole=view --user=dev");
     cluster.run("-n shop wait pdb/db --for=jsonpath={.status.currentHealthy}=1 --timeout=120s");
     cluster.run("-n shop wait pod -l app=web --for=condition=PodScheduled=false --timeout=120s");
-    until("the role", || cluster.try_run("--as=dev -n shop get pods"), Result::is_ok);
+    until("the role", || cluster.try_run("--as=dev -n shop get pods"), Result::is_ok).unwrap();
 
     let later = k8s_openapi::jiff::Timestamp::now() + k8s_openapi::jiff::SignedDuration::from_mins(5);
     let run = |arguments: &str| holdup(&cluster, &format!("--as dev --now {later:.0} {arguments}"));

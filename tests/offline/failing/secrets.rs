@@ -46,9 +46,10 @@ fn a_sub_path_a_probes_path_and_an_images_name_give_nothing_away() {
 
 #[test]
 fn a_policy_that_quotes_a_value_is_quoted_without_it() {
-    let mut world = web(json!({"env": [{"name": "TOKEN", "value": "hunter2"}], "args": ["--key=hunter3"]}));
+    let mut world = web(json!({"env": [{"name": "TOKEN", "value": "Bearer (hunter2), x"}], "args": ["--key=hunter3"]}));
     world.remove("Pod", "web-0");
-    let denial = "admission webhook \"w\" denied the request: TOKEN=hunter2 is plain, as in ['--key=hunter3'].";
+    let denial =
+        "admission webhook \"w\" denied the request: TOKEN=Bearer (hunter2), x is plain, as in ['--key=hunter3'].";
     world.complain("ReplicaSet", "web-r1", denial);
     let finding = stored(&world);
     assert!(finding.contains("is plain") && !finding.contains("hunter"), "{finding}");

@@ -32,7 +32,7 @@ fn a_claim_is_missing_only_if_claims_were_read_or_the_scheduler_says_so() {
     world.finding("Unschedulable").never_says("does not exist").verifies_nothing();
     let message = "0/1 nodes are available: persistentvolumeclaim \"uploads\" not found.";
     world.event("web-0", "FailedScheduling", message, json!({}));
-    world.finding("Unschedulable").says("uploads").says("not found");
+    world.finding("Unschedulable").says("uploads does not exist");
 }
 
 #[test]
@@ -62,4 +62,46 @@ fn a_fix_that_adds_a_pod_is_not_verified_without_nodes() {
     world.finding("BudgetBlocked").offers(&["scale"], true);
     world.forget("Node");
     world.finding("BudgetBlocked").offers(&["scale"], false);
+}
+
+#[test]
+fn without_the_owner_no_fix_is_verified() {
+    for (kind, plural) in [("Deployment", "deployments"), ("ReplicaSet", "replicasets")] {
+        let mut world = broken();
+        world.finding("Unschedulable").offers(&["Lower"], true);
+        world.forget(kind);
+        assert_gap(&world.report(""), kind, plural);
+        assert!(!world.report("").to_string().contains("\"verified\":true"), "{kind}");
+    }
+}
+
+#[test]
+fn a_gate_does_not_pass_on_no_pods_or_a_mistyped_selector() {
+    let mut world = World::with_nodes(&["a"]);
+    world.deployment("web", asking("1"), &["a"]);
+    assert_eq!(["-l app=web", "-l app=wbe", "-n other -n shop"].map(|it| world.run(it).code), [0, 2, 0]);
+    world.forget("Pod");
+    assert_eq!(world.run("--fail-on warning").code, 2);
+}
+
+#[test]
+fn a_dump_of_one_namespace_is_told_from_the_cluster_or_said_to_be_taken_for_it() {
+    let mut world = broken();
+    assert!(world.run("").stderr.contains("nothing beyond namespace shop"));
+    for name in ["shop", "kube-system", "pay"] {
+        world.add("Namespace", name, json!({}));
+    }
+    assert_gap(&world.report(""), "Pod", "pods");
+    world.pod("dns", "a", json!({"metadata": {"namespace": "kube-system"}}));
+    assert_eq!((world.run("").stderr.as_str(), world.report("").to_string().contains("some namespaces")), ("", false));
+}
+
+#[test]
+fn without_nodes_an_event_shows_that_the_node_dropped_out() {
+    let mut world = World::with_nodes(&["a"]);
+    world.deployment("web", asking("1"), &["a"]);
+    world.unready("web-0", 300);
+    world.event("web-0", "NodeNotReady", "Node is not ready", json!({}));
+    world.forget("Node");
+    world.finding("Unready").says("its node dropped out").never_offers("replace");
 }

@@ -1,17 +1,19 @@
 //! The layouts of other tools. Real `cluster-info dump` output is in the cluster tests.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     broken, gist,
     packing::{File, directory, file, gzip, tar},
     report, yaml,
 };
-use crate::world::{Finding, World};
+use crate::world::{Finding, World, holdup};
 
 fn with_namespace() -> World {
     let mut world = broken();
-    world.add("Namespace", "shop", json!({"metadata": {"namespace": null}}));
+    for name in ["shop", "kube-system"] {
+        world.add("Namespace", name, json!({"metadata": {"namespace": null}}));
+    }
     world
 }
 
@@ -26,6 +28,11 @@ fn support_bundle(world: &World) -> Vec<File> {
         ("replicasets/shop.json", "ReplicaSet"),
         ("pod-disruption-budgets/shop.json", "PodDisruptionBudget"),
     ];
+    let nothing = World::with_nodes(&[]);
+    let empty = |(path, kind): &(&str, &str)| {
+        file(&format!("cluster-resources/{}", path.replace("shop", "kube-system")), nothing.typed_list(kind))
+    };
+    let empty: Vec<_> = lists[2..].iter().map(empty).collect();
     let lists = lists.map(|(path, kind)| file(&format!("cluster-resources/{path}"), world.typed_list(kind)));
     let others = [
         file("version.yaml", "apiVersion: troubleshoot.sh/v1beta2\nkind: SupportBundle\nspec:\n  versionNumber: 1\n"),
@@ -35,7 +42,12 @@ fn support_bundle(world: &World) -> Vec<File> {
         file("cluster-resources/resources.json", json!([{"groupVersion": "v1", "resources": [{"kind": "Pod"}]}])),
         file("cluster-resources/pods/logs/shop/web-0/app.log", "{\"msg\": \"starting\"}\npanic: {"),
     ];
-    lists.into_iter().chain(others).map(|(name, content)| (format!("support-bundle-2026/{name}"), content)).collect()
+    lists
+        .into_iter()
+        .chain(empty)
+        .chain(others)
+        .map(|(name, content)| (format!("support-bundle-2026/{name}"), content))
+        .collect()
 }
 
 /// `oc adm inspect` saves each namespace's lists by API group, and each pod again beside its logs.
@@ -81,4 +93,37 @@ fn a_must_gather_gives_what_its_namespaces_show_and_says_that_there_are_others()
     assert!(gist(&gathered).contains(&"CrashLoop web [OutOfMemory]".to_owned()), "{gathered:#}");
     assert!(gathered["gaps"].to_string().contains("only some namespaces"), "{gathered:#}");
     Finding(gathered["findings"][0].clone()).offers(&["Lower app's cpu"], false);
+}
+
+#[test]
+fn a_bundle_that_lacks_a_namespaces_list_proves_no_drain() {
+    let mut world = with_namespace();
+    world.node("b", json!({}));
+    world.remove("PodDisruptionBudget", "guard");
+    let drain = |edit: &dyn Fn(&mut Vec<File>)| {
+        let mut files = support_bundle(&world);
+        edit(&mut files);
+        let run = holdup(&["--from", "-", "drain", "a", "-o", "json"], &tar(&files));
+        let report: Value = serde_json::from_str(&run.stdout).unwrap();
+        let gaps = report["gaps"].as_array().into_iter().flatten().map(|gap| gap["missing"].as_str().unwrap());
+        (report["drain"]["certain"] == true, gaps.collect::<Vec<_>>().join(" "))
+    };
+    assert_eq!(drain(&|_| {}), (true, String::new()));
+    let without = |part: &'static str| move |files: &mut Vec<File>| files.retain(|file| !file.0.contains(part));
+    assert_eq!(drain(&without("kube-system")), (false, "Pod".to_owned()));
+    assert_eq!(drain(&without("budgets/kube-system")), (false, "PodDisruptionBudget".to_owned()));
+    let emptied = |files: &mut Vec<File>| {
+        files.iter_mut().filter(|it| it.0.ends_with("pods/shop.json")).for_each(|it| it.1.clear())
+    };
+    assert_eq!(drain(&emptied), (false, "Pod".to_owned()));
+}
+
+#[test]
+fn a_namespace_that_a_bundle_lacks_gets_no_clean_bill() {
+    let mut files = support_bundle(&with_namespace());
+    files.retain(|file| !file.0.ends_with("pods/shop.json"));
+    for arguments in [&["-n", "shop"][..], &["pdb/guard"]] {
+        let run = holdup(&[&["--from", "-"], arguments].concat(), &tar(&files));
+        assert!(run.code == 2 && run.stderr.contains("lacks the pods of namespace \"shop\""), "{}", run.stderr);
+    }
 }

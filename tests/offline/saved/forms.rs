@@ -36,6 +36,14 @@ fn every_form_of_one_file() {
         ("warnings above JSON", format!("{warning}{list:#}").into()),
         ("warnings above YAML", format!("{warning}{}", yaml(&list)).into()),
         ("warnings between lists", typed.iter().map(|list| format!("{warning}{list:#}\n")).collect::<String>().into()),
+        (
+            "YAML joined with >>",
+            typed.iter().map(|list| format!("\u{feff}{}{warning}", yaml(list))).collect::<String>().into(),
+        ),
+        ("JSON after YAML", format!("{}{:#}\n{}", yaml(&typed[0]), list, yaml(&typed[1])).into()),
+        ("YAML in a chat message", format!("```yaml\n{}```\n", yaml(&list)).into()),
+        ("JSON with a BOM each", typed.iter().map(|list| format!("\u{feff}{list}")).collect::<String>().into()),
+        ("lists in an array", json!(typed).to_string().into()),
         ("everything twice", format!("{list}{list}").into()),
         ("an unrelated kind", format!("{unrelated}{list}").into()),
         ("gzip", gzip(list.to_string())),
@@ -61,6 +69,10 @@ fn every_way_of_packing_several() {
         file("describe.txt", "Name:  web-0\nNamespace:  shop\n"),
         file("manifests/ghost.yaml", yaml(&manifest)),
         file("chart/pod.yaml", "kind: Pod\nmetadata:\n  name: {{ .Name }}\n{{- end }}"),
+        ("old.log.gz".to_owned(), gzip("level: info\n".repeat(9000))[..60].to_vec()),
+        file("controller.log", format!("{{\"msg\": \"saw\"}}\n{}", merged(manifest.clone(), json!({"metadata": {"uid": "1"}})))),
+        file("dry-run.yaml", "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata:\n  creationTimestamp: null\n  name: x\n  namespace: shop\nspec:\n  maxUnavailable: 0\n  selector: {}\nstatus:\n  disruptionsAllowed: 0\n"),
+        file("broken.yaml", "kind: Pod\nmetadata: [\n"),
         ("picture.png".to_owned(), b"\x89PNG\0\xff\xfe{".to_vec()),
     ]);
     let nested = zip(&[("inner".to_owned(), gzip(tar(&files)))]);

@@ -58,7 +58,7 @@ fn read(path: &str, input: impl AsRef<[u8]>) -> Run {
 #[track_caller]
 fn report(path: &str, input: impl AsRef<[u8]>) -> Value {
     let run = read(path, input);
-    assert_eq!((run.code, run.stderr.as_str()), (0, ""));
+    assert_eq!(run.code, 0, "{}", run.stderr);
     serde_json::from_str(&run.stdout).unwrap()
 }
 

@@ -14,7 +14,7 @@ fn snapshot(arguments: &[&str], input: &[u8]) -> Vec<u8> {
     let place = tempfile::tempdir().unwrap();
     let path = place.path().join("snapshot");
     let run = holdup(&[&["snapshot", path.to_str().unwrap()], arguments].concat(), input);
-    assert!(run.code == 0 && run.stderr.starts_with("Saved "), "{}", run.stderr);
+    assert!(run.code == 0 && run.stderr.contains("Saved "), "{}", run.stderr);
     assert_eq!(place.path().read_dir().unwrap().count(), 1);
     fs::read(path).unwrap()
 }
@@ -79,6 +79,12 @@ fn it_holds_nothing_that_can_be_secret_and_still_shows_what_changed() {
     pod["metadata"]["annotations"] = json!({"kubectl.kubernetes.io/last-applied-configuration": "hunter2"});
     world.event("web-new", "Unhealthy", "Liveness probe failed: hunter2", json!({}));
     world.event("web-new", "Custom", "hunter2", json!({}));
+    let mount = "MountVolume.SetUp failed for volume \"v\" : mount failed\nMounting arguments: -o hunter2\nOutput: \
+        user=bob%hunter2 --account-key hunter2 map[a:b secretKey:hunter2] redis://:p/hunter2@redis";
+    world.event("web-new", "FailedMount", mount, json!({}));
+    let denial = "admission webhook \"w\" denied the request: it was hunter4 before";
+    let conditions = json!([{"type": "Progressing", "status": "True", "message": denial}]);
+    world.edit("Deployment", "web", json!({"status": {"conditions": conditions}}));
     world.pod("odd", "a", json!({"spec": {"containers": "hunter2"}}));
     world
         .objects
@@ -99,6 +105,12 @@ fn a_failed_snapshot_leaves_the_old_file_as_it_was() {
     let run = holdup(&["snapshot", path.to_str().unwrap(), "--from", "-"], &input.as_bytes()[..input.len() - 9]);
     assert_eq!((run.code, fs::read_to_string(path).unwrap().as_str()), (2, "old"));
     assert_eq!(place.path().read_dir().unwrap().count(), 1);
+    let dump = format!("{}/dump", place.path().display());
+    fs::write(&dump, &input).unwrap();
+    assert_eq!(
+        (holdup(&["snapshot", &dump, "--from", &dump], b"").code, fs::read_to_string(&dump).unwrap()),
+        (2, input)
+    );
 }
 
 /// The file stands for what users have stored. Never write it again: add one for each new format.

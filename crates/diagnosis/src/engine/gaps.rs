@@ -14,8 +14,16 @@ const LISTED_OBJECTS: usize = 10;
 
 pub(super) fn gaps(model: &Model, view: &View, findings: &[Reported]) -> Vec<Gap> {
     let mut needed: BTreeSet<Kind> = findings.iter().flat_map(|it| it.finding.unread.iter().copied()).collect();
+    needed.extend(findings.iter().flat_map(|it| unread_owners(model, &it.finding)));
     needed.extend(ESSENTIAL.into_iter().chain(view.needs_namespace_labels().then_some(Kind::Namespace)));
     gaps_within(model, view, &needed)
+}
+
+/// The kinds of workload above the finding's pods of which none were read.
+pub(super) fn unread_owners(model: &Model, finding: &Finding) -> BTreeSet<Kind> {
+    let unread: Vec<_> = Kind::ALL.iter().filter(|kind| kind.is_workload() && !model.knows_some(**kind)).collect();
+    let owners = finding.pods.iter().filter(|_| !unread.is_empty()).flat_map(|pod| model.owners_of(pod));
+    owners.filter_map(|owner| owner.known_kind().filter(|kind| unread.contains(&kind))).collect()
 }
 
 /// For an answer that needs these kinds.
@@ -30,11 +38,12 @@ fn gaps_within(model: &Model, view: &View, needed: &BTreeSet<Kind>) -> Vec<Gap> 
     {
         let effect = match model.coverage(kind) {
             Some(Coverage::Missing(why)) => format!("{} {why}", cost(kind)),
-            Some(Coverage::Partial { why, .. }) if !why.is_empty() => {
+            Some(Coverage::Partial { why, .. }) if kind == Kind::Pod && !why.is_empty() => {
                 format!(
-                    "Room on nodes, and what blocks a drain, are not fully known, so no fix that needs room is verified. {why}"
+                    "Other pods are not checked, so room on nodes and what blocks a drain are not fully known. {why}"
                 )
             }
+            Some(Coverage::Partial { why, .. }) if !why.is_empty() && needed.contains(&kind) => why.clone(),
             Some(Coverage::Stale(why)) => format!("Changes are not arriving, so findings may be out of date. {why}"),
             None if needed.contains(&kind) => {
                 let scope = if kind.is_namespaced() { " -A" } else { "" };

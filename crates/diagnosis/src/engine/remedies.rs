@@ -9,7 +9,7 @@ use std::{
 use holdup_api::Basis;
 use holdup_model::{Model, ObjectRef, Time};
 
-use super::{Answer, Exam, Wake};
+use super::{Answer, Exam, Wake, gaps::unread_owners};
 use crate::{Audience, Finding, Fix, symptom};
 
 /// A fix also depends on what its finding does not mention, such as a quota, so it is checked again this often for
@@ -57,7 +57,11 @@ impl Remedies {
         }
         for finding in outdated.into_iter().take(budget) {
             let exam = Exam::of_finding(model, finding, focus, wake.now);
-            let fixes = symptom::analyzer(finding.symptom).map(|it| (it.fixes)(&exam, finding)).unwrap_or_default();
+            let mut fixes = symptom::analyzer(finding.symptom).map(|it| (it.fixes)(&exam, finding)).unwrap_or_default();
+            // An owner that was not read may undo a fix, or have a better one.
+            if !unread_owners(model, finding).is_empty() {
+                fixes.iter_mut().for_each(|fix| fix.verified = false);
+            }
             let remedy = Remedy { finding: finding.clone(), fixes: fixes.into(), at: wake.now, model_changed: false };
             self.by_id.insert(finding.id.clone(), remedy);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use holdup_api::{Basis, Cause, Symptom};
-use holdup_model::{ContainerStatus, Phase, Pod, Str, Time};
+use holdup_model::{ContainerStatus, Model, Phase, Pod, Str, Time};
 
 use super::{
     Analyzer,
@@ -60,7 +60,7 @@ fn of_pod<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Vec<Case<'a>> {
     if found.is_empty() {
         found.extend(pod.spec.readiness_gates.iter().filter_map(|gate| by_gate(pod, &gate.condition_type)));
     }
-    found.extend(found.is_empty().then(|| (Str::default(), unexplained(pod))));
+    found.extend(found.is_empty().then(|| (Str::default(), unexplained(exam.model, pod))));
     found.into_iter().map(|(part, explanation)| Case { pod, part, since, standing, explanation }).collect()
 }
 
@@ -111,7 +111,15 @@ fn by_gate<'a>(pod: &'a Pod, gate: &'a Str) -> Option<(Str, Explanation<'a>)> {
     Some((gate.clone(), explanation))
 }
 
-fn unexplained(pod: &Pod) -> Explanation<'_> {
+fn unexplained<'a>(model: &Model, pod: &'a Pod) -> Explanation<'a> {
+    let was_marked = model.events_of(pod).any(|event| event.reason == "NodeNotReady");
+    if was_marked && model.nodes.named(&pod.node).is_none() {
+        let summary =
+            text!("The pod was marked not Ready because its node dropped out. Whether that has returned is not known.");
+        return Explanation::new(Cause::Unknown, summary)
+            .noting(Basis::Observed, text!("It has a NodeNotReady Event, and its node was not read."))
+            .advising(move || advice::describe_node(pod, text!("Look at its node, or ask someone who may.")));
+    }
     let said = pod.status.conditions.of_type("Ready").and_then(|ready| ready.message.given());
     Explanation::new(
         Cause::Unknown,

@@ -32,7 +32,21 @@ fn ends_of(message: &str) -> String {
 
 /// The message without the credentials that a URL or a mount option can hold.
 pub fn without_credentials(message: &str) -> String {
-    message.split_inclusive(char::is_whitespace).map(|word| edit_word(word, hide_credentials)).collect()
+    let (mut follows_flag, mut is_in_map) = (false, false);
+    let words = message.split_inclusive(char::is_whitespace).map(|word| {
+        is_in_map |= word.contains("map[");
+        let is_secret = |name: &str| secret_option(&format!("{name}=")).is_some();
+        let entry = word.split_once(':').filter(|(name, _)| is_in_map && is_secret(name));
+        let edited = match entry {
+            _ if follows_flag => edit_word(word, |_| "…".to_owned()),
+            Some((name, value)) => format!("{name}:{}", edit_word(value, |_| "…".to_owned())),
+            None => edit_word(word, hide_credentials),
+        };
+        follows_flag = word.starts_with("--") && !word.contains('=') && is_secret(word.trim_end());
+        is_in_map &= !word.contains(']');
+        edited
+    });
+    words.collect()
 }
 
 /// Edits a word less the punctuation that closes it.
@@ -44,7 +58,11 @@ fn edit_word(word: &str, edit: fn(&str) -> String) -> String {
 fn hide_credentials(word: &str) -> String {
     if let Some((scheme, rest)) = word.split_once("://") {
         let (address, query) = rest.split_once('?').map_or((rest, ""), |(address, _)| (address, "?…"));
-        let host = address.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
+        let authority = address.split('/').next().unwrap_or(address);
+        // A password can hold a slash.
+        let has_password =
+            authority.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(|c: char| c.is_ascii_digit()));
+        let host = if has_password { address } else { authority }.rfind('@').map_or(0, |at| at + 1);
         return format!("{scheme}://{}{query}", &address[host..]);
     }
     secret_option(word).map_or_else(|| word.to_owned(), |(key, _)| format!("{key}=…"))
@@ -74,7 +92,9 @@ fn steady_word(word: &str) -> String {
 fn secret_option(word: &str) -> Option<(&str, &str)> {
     let is_secret = |name: &str| {
         let name = name.rsplit(',').next().unwrap_or(name).to_ascii_lowercase();
-        ["pass", "secret", "token", "key"].iter().any(|sign| name.contains(sign))
+        // mount.cifs takes `user=NAME%PASSWORD`.
+        (name.starts_with("user") && word.contains('%'))
+            || ["pass", "secret", "token", "key"].iter().any(|sign| name.contains(sign))
     };
     word.match_indices('=').map(|(at, _)| word.split_at(at)).find(|(before, _)| is_secret(before))
 }

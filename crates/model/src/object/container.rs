@@ -33,7 +33,8 @@ impl Container {
 
     /// Whether the word is one of its env values or arguments.
     pub fn is_given(&self, word: &str) -> bool {
-        self.env.values.iter().chain(&self.args).chain(self.command.iter().skip(1)).any(|it| *it == Digest::of(word))
+        let digest = Digest::of(word);
+        self.env.values.iter().chain(&self.args).chain(self.command.iter().skip(1)).any(|it| *it == digest)
     }
 }
 

@@ -191,6 +191,12 @@ impl Model {
         self.events.about(&pod.to_ref()).iter().filter(is_own)
     }
 
+    /// Why the scheduler last refused the pod. Its condition says, or else an Event.
+    pub fn scheduler_message<'a>(&'a self, pod: &'a Pod) -> &'a str {
+        let in_event = || Some(self.events_of(pod).rfind(|event| event.reason == "FailedScheduling")?.message.as_str());
+        pod.refusal().map(|it| it.message.as_str()).filter(|it| !it.is_empty()).or_else(in_event).unwrap_or_default()
+    }
+
     /// The Events about pods, present or gone, whose names begin like this.
     pub fn events_about_pods_named_like(&self, prefix: &Key) -> impl Iterator<Item = &Event> + use<'_> {
         self.events.about_names_like(ObjectRef::new(Kind::Pod, prefix))

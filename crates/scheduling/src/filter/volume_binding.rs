@@ -90,7 +90,7 @@ fn is_absent(state: &mut Preparation, kind: Kind, key: &Key, schedulers_words: &
 
 impl Preparation<'_> {
     fn scheduler_said(&self, words: &[&str]) -> bool {
-        self.pod.refusal().is_some_and(|refusal| refusal.message.contains(&words.concat()))
+        self.scenario.model.scheduler_message(self.pod).contains(&words.concat())
     }
 }
 

@@ -29,6 +29,8 @@ const UNREAD_PACKING: [(&[u8], &str); 4] =
 #[derive(Clone)]
 pub struct Place {
     name: String,
+    /// Within its directory or archive.
+    path: String,
     depth: usize,
     /// Whether it was found in a directory or an archive, where it may have nothing to do with Kubernetes.
     is_member: bool,
@@ -42,11 +44,16 @@ pub struct Walker<'a> {
 
 impl Place {
     pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), depth: 0, is_member: false }
+        Self { name: name.to_owned(), path: String::new(), depth: 0, is_member: false }
     }
 
     fn member(&self, name: &str) -> Self {
-        Self { name: format!("{name} in {}", self.name), depth: self.depth + LAYER, is_member: true }
+        Self {
+            name: format!("{name} in {}", self.name),
+            path: name.to_owned(),
+            depth: self.depth + LAYER,
+            is_member: true,
+        }
     }
 
     pub fn fails(&self, problem: impl Into<Problem>) -> FileError {
@@ -96,14 +103,15 @@ impl<'a> Walker<'a> {
         for entry in
             entries.iter().filter(|it| it.is_file() || (it.is_dir() && !it.is_symlink() && !it.ends_with(".git")))
         {
-            self.path(entry, &Place { name: entry.display().to_string(), depth: place.depth + 1, is_member: true })?;
+            let name = entry.display().to_string();
+            self.path(entry, &Place { path: name.clone(), name, depth: place.depth + 1, is_member: true })?;
         }
         Ok(())
     }
 
     fn unpack(&mut self, input: &mut dyn Read, place: &Place) -> Result<(), FileError> {
         self.enter(place)?;
-        let (head, mut input) = peek(input).map_err(|error| place.fails(error))?;
+        let (head, mut input) = peek(input);
         if head.starts_with(b"\x1f\x8b") {
             let inside = Place { depth: place.depth + LAYER, ..place.clone() };
             return self.unpack(&mut self.meter.expanded(MultiGzDecoder::new(input)), &inside);
@@ -123,6 +131,7 @@ impl<'a> Walker<'a> {
         if let Some((_, packing)) = UNREAD_PACKING.iter().find(|(mark, _)| head.starts_with(mark)) {
             return if place.is_member { Ok(()) } else { Err(place.fails(Problem::Compression(packing))) };
         }
+        self.loader.extent.begin_file(&place.path);
         text::load(input, self.loader, &self.meter, place.is_member).map_err(|problem| place.fails(problem))
     }
 

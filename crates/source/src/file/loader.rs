@@ -45,6 +45,7 @@ pub(super) struct Loader {
     /// Items with no kind, from a list that has not stated its own yet. They are held compressed.
     awaiting_kind: Option<DeflateEncoder<Vec<u8>>>,
     has_stated_kind: bool,
+    is_in_inner_list: bool,
 }
 
 #[derive(Default, serde::Deserialize)]
@@ -100,6 +101,13 @@ impl Loader {
                 (held.get_ref().len() <= MOST_HELD).then_some(()).ok_or(Limit::Held)?;
             }
             Piece::Item(_) if header.kind.is_empty() => self.put(self.list_kind, json, true)?,
+            // As `jq -s` makes of several files.
+            Piece::Item(_) if header.kind.ends_with("List") && !self.is_in_inner_list => {
+                self.is_in_inner_list = true;
+                let outcome = Splitter::default().feed(json, |piece, _| self.take(piece, last_line));
+                self.is_in_inner_list = false;
+                outcome?;
+            }
             _ if is_ours && header.kind == "NodeIncident" => self.put_incident(json),
             _ if is_ours && header.kind == snapshot::KIND => self.put_mark(json, last_line)?,
             Piece::Item(_) | Piece::Object(_) => match Kind::identify(&header.api_version, &header.kind) {
@@ -183,14 +191,13 @@ impl Loader {
 
 /// A bundle can hold manifests, such as a static pod's or a chart's, beside the objects that came from its cluster.
 fn is_manifest(decoded: &Decoded, json: &[u8]) -> bool {
-    let has = |field: &[u8]| memchr::memmem::find(json, field).is_some();
-    let has_history = || match decoded.object.as_deref() {
-        Ok(Object::Pod(pod)) => pod.meta.created.is_some() || has(b"\"phase\""),
-        Ok(Object::Workload(workload)) => workload.meta.created.is_some() || has(b"\"observedGeneration\""),
-        Ok(_) => has(b"\"status\"") || !decoded.kind.is_namespaced() || decoded.kind == Kind::Event,
-        Err(_) => false,
+    // `kubectl create --dry-run` writes a status of zeros, and a null for the time.
+    let has_value = |field: &str| {
+        memchr::memmem::find_iter(json, field)
+            .any(|at| json[at + field.len()..].iter().find(|byte| !b": \t".contains(byte)) == Some(&b'"'))
     };
-    decoded.resource_version.is_empty() && !has(b"\"uid\"") && !has_history()
+    let signs = ["\"uid\"", "\"creationTimestamp\"", "\"phase\"", "\"lastTransitionTime\"", "\"timestamp\""];
+    decoded.resource_version.is_empty() && decoded.kind != Kind::Event && !signs.into_iter().any(has_value)
 }
 
 fn malformed(json: &[u8], last_line: usize, error: &serde_json::Error) -> Problem {

@@ -6,6 +6,7 @@ mod loader;
 mod logs;
 mod meter;
 mod problem;
+mod seams;
 mod text;
 mod yaml;
 
@@ -15,7 +16,7 @@ use std::{
 };
 
 use holdup_api::NodeIncident;
-use holdup_model::{Model, Time, Update};
+use holdup_model::{Kind, Model, Time, Update};
 pub use problem::FileError;
 
 use self::{
@@ -37,6 +38,8 @@ pub struct Saved {
     pub incidents: Vec<Option<NodeIncident>>,
     /// When the newest snapshot among them was taken.
     pub taken_at: Option<Time>,
+    /// The one namespace that everything is in, where nothing shows whether the cluster had others.
+    pub sole_namespace: Option<String>,
     /// Of manifests: the kinds that were skipped although they have containers.
     pub custom_workloads: Vec<String>,
 }
@@ -84,10 +87,12 @@ impl Files {
         for (kind, coverage) in extent.coverage() {
             model.apply(Update::Coverage(kind, coverage));
         }
+        let sole_namespace = extent.sole_namespace().filter(|_| model.knows(Kind::Pod)).map(|name| name.to_string());
         Saved {
             model,
             incidents,
             taken_at,
+            sole_namespace,
             custom_workloads: custom_workloads.iter().map(ToString::to_string).collect(),
         }
     }
@@ -96,9 +101,18 @@ impl Files {
 const PEEK_BYTES: u64 = 16 << 10;
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// The first bytes, and a reader that still yields them.
-fn peek(mut input: impl Read) -> io::Result<(Vec<u8>, impl BufRead)> {
+/// The first bytes, and a reader that still yields them. A failure among them is kept for that reader too, so that
+/// what came before it can show whether the file matters.
+fn peek(mut input: impl Read) -> (Vec<u8>, impl BufRead) {
     let mut head = Vec::new();
-    input.by_ref().take(PEEK_BYTES).read_to_end(&mut head)?;
-    Ok((head.clone(), BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(input))))
+    let failure = Failure(input.by_ref().take(PEEK_BYTES).read_to_end(&mut head).err());
+    (head.clone(), BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(failure).chain(input)))
+}
+
+struct Failure(Option<io::Error>);
+
+impl Read for Failure {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
 }

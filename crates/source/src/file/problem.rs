@@ -42,7 +42,7 @@ pub(super) enum Problem {
 }
 
 /// Input beyond these is refused. Each is far above what a cluster of 150,000 pods gives.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub(super) enum Limit {
     #[error("it expands to more than the limit of {} GiB", super::meter::MOST_BYTES >> 30)]
     Bytes,
@@ -56,6 +56,8 @@ pub(super) enum Limit {
     Objects,
     #[error("one YAML object is larger than the limit of {} MiB", crate::splitter::MAX_OBJECT_BYTES >> 20)]
     Object,
+    #[error("its YAML is beyond the limits on nesting and aliases{0}")]
+    Yaml(String),
     #[error("it needs more than the limit of {} MiB in memory. Unpack it first", super::meter::MOST_HELD >> 20)]
     Held,
 }

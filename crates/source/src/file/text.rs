@@ -5,11 +5,17 @@ use std::io::{BufRead, BufReader, Cursor, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use holdup_model::Kind;
 
-use super::{BUFFER_BYTES, loader::Loader, logs::WithoutLogs, meter::Meter, peek, problem::Problem, yaml};
+use super::{
+    BUFFER_BYTES,
+    loader::Loader,
+    logs::WithoutLogs,
+    meter::Meter,
+    peek,
+    problem::{Limit, Problem},
+    seams::Parted,
+    yaml,
+};
 use crate::splitter::{Piece, Splitter};
-
-/// A file in a bundle that has had this many JSON objects, none of them Kubernetes', is a log or the like.
-const FOREIGN_OBJECTS: usize = 50;
 
 #[derive(Clone, Copy)]
 enum Syntax {
@@ -20,25 +26,26 @@ enum Syntax {
 /// A member of a directory or an archive that is not about Kubernetes is passed over, however broken it is.
 pub fn load(input: impl Read, loader: &mut Loader, meter: &Meter, is_member: bool) -> Result<(), Problem> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-    let (head, mut input) =
-        match peek(WithoutLogs::new(BufReader::with_capacity(BUFFER_BYTES, decoded))).map_err(Problem::from) {
-            Err(Problem::CutOff { .. }) if is_member => return Ok(()),
-            peeked => peeked?,
-        };
-    let Some((start, syntax)) = find_data(&head) else { return if is_member { Ok(()) } else { Err(describe(&head)) } };
+    let (head, mut input) = peek(WithoutLogs::new(BufReader::with_capacity(BUFFER_BYTES, decoded)));
+    let Some((start, syntax)) = find_data(&head) else {
+        if is_member {
+            return Ok(());
+        }
+        input.read_exact(&mut vec![0; head.len()])?;
+        return Err(input.fill_buf().err().map_or_else(|| describe(&head), Problem::from));
+    };
     input.read_exact(&mut vec![0; start])?;
     let input = Cursor::new(vec![b'\n'; memchr::memchr_iter(b'\n', &head[..start]).count()]).chain(input);
 
     let before = loader.begin_file(is_member);
     let outcome = match syntax {
         Syntax::Json => load_json(input, loader, is_member),
-        Syntax::Yaml => yaml::load(input, loader, meter),
+        Syntax::Yaml => yaml::load(Parted::new(input), loader, meter),
     };
     let is_foreign = is_member && loader.objects_used() == before && !begins_as_objects(&head);
     match outcome {
-        Err(Problem::Split(_) | Problem::Json { .. } | Problem::Yaml(_) | Problem::CutOff { .. }) if is_foreign => {
-            Ok(())
-        }
+        Err(Problem::Limit(Limit::Object | Limit::Yaml(_))) if is_foreign => Ok(()),
+        Err(problem) if is_foreign && !matches!(problem, Problem::Limit(_) | Problem::LaterSnapshot(_)) => Ok(()),
         outcome => outcome,
     }
 }
@@ -92,7 +99,7 @@ fn describe(head: &[u8]) -> Problem {
     })
 }
 
-/// Whether the file begins as an object that is read, or as a list, whose kind can come last. A template does not.
+/// Whether the file begins as an object that is read, or as a list, whose kind can come last. A manifest does not.
 fn begins_as_objects(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head);
     let mut words =
@@ -102,22 +109,29 @@ fn begins_as_objects(head: &[u8]) -> bool {
         let value = rest.trim_start_matches('"').strip_prefix(':')?.trim_start_matches([' ', '"']);
         value.split(|c: char| !c.is_ascii_alphanumeric()).next()
     });
-    let is_known = |name: &str| Kind::identify("", name.trim_end_matches("List")).is_some();
-    is_list || (named.next().is_some_and(is_known) && !text.contains("{{"))
+    let has_been_stored = ["uid", "resourceVersion"].iter().any(|field| text.contains(field)) && !text.contains("{{ ");
+    let is_known = |name: &str| {
+        Kind::identify("", name.trim_end_matches("List")).is_some() && (name.ends_with("List") || has_been_stored)
+    };
+    is_list || named.next().is_some_and(is_known)
 }
 
 fn load_json(mut input: impl BufRead, loader: &mut Loader, is_member: bool) -> Result<(), Problem> {
-    let (mut splitter, seen_before, mut pieces) = (Splitter::among_prose(), loader.objects_seen(), 0);
+    let (mut splitter, seen_before, mut is_log) = (Splitter::among_prose(), loader.objects_seen(), false);
     loop {
         let chunk = input.fill_buf()?;
         if chunk.is_empty() {
             return Ok(splitter.finish()?);
         }
         splitter.feed(chunk, |piece, line| {
-            pieces += usize::from(matches!(piece, Piece::Object(_)));
-            loader.take(piece, line)
+            if !is_log {
+                loader.take(piece, line)?;
+            }
+            // A log can quote objects, but hardly on its first line.
+            is_log |= is_member && matches!(piece, Piece::Object(_)) && loader.objects_seen() == seen_before;
+            Ok::<_, Problem>(())
         })?;
-        if is_member && pieces > FOREIGN_OBJECTS && loader.objects_seen() == seen_before {
+        if is_log {
             return Ok(());
         }
         let length = chunk.len();

@@ -52,9 +52,15 @@ pub(super) fn load(input: impl Read, loader: &mut Loader, meter: &Meter) -> Resu
     let failure = serde_saphyr::read_with_options::<_, Document>(&mut Watched(input), options).find_map(Result::err);
     let reading = READING.take();
     *loader = reading.loader;
-    let worded =
-        |error: serde_saphyr::Error| error.to_string().lines().next().unwrap_or_default().chars().take(200).collect();
-    reading.problem.or(failure.map(|error| Problem::Yaml(worded(error)))).map_or(Ok(()), Err)
+    reading.problem.or(failure.map(worded)).map_or(Ok(()), Err)
+}
+
+fn worded(error: serde_saphyr::Error) -> Problem {
+    let words: String = error.to_string().lines().next().unwrap_or_default().chars().take(200).collect();
+    if ["budget breached", "limit exceeded"].iter().any(|sign| words.contains(sign)) {
+        return Limit::Yaml(error.location().map(|at| format!(", at line {}", at.line())).unwrap_or_default()).into();
+    }
+    Problem::Yaml(words.replace(", set DuplicateKeyPolicy in Options if acceptable", ""))
 }
 
 /// Runs a step, and keeps its problem for [`load`].

@@ -7,7 +7,7 @@ use kube::{
 use serde::Deserialize;
 
 use super::{
-    Cluster, ConnectOptions, RequestError,
+    Cluster, ConnectOptions, RequestError, login,
     request::{login_failure, root_cause},
 };
 
@@ -46,6 +46,10 @@ impl Cluster {
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly and links statically")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let (mut config, context) = configuration(options).await?;
+        login::trim_token_file(&mut config.auth_info);
+        if options.is_brief {
+            login::run_plugin_once(&mut config.auth_info).map_err(ConnectError::BadKubeconfig)?;
+        }
         // kube's own retries can hide a failure for minutes. Each caller here has its own.
         config.default_retry = false;
         // For the requests that kube makes by itself. It is longer than any watch of ours is silent.
@@ -55,6 +59,8 @@ impl Cluster {
             http::HeaderValue::from_static(concat!("holdup/", env!("CARGO_PKG_VERSION"))),
         ));
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
+        let proxy =
+            config.proxy_url.as_ref().and_then(|url| url.host()).map(|host| format!(" through the proxy {host}"));
         let client = Client::try_from(config).map_err(|error| match error {
             kube::Error::Auth(error) => ConnectError::BadKubeconfig(login_failure(&error)),
             other => ConnectError::BadKubeconfig(root_cause(&other)),
@@ -68,12 +74,13 @@ impl Cluster {
             request_timeout: options.request_timeout,
             confinement: None,
         };
+        let route = format!("{}{}", cluster.server, proxy.unwrap_or_default());
         cluster.minor_version =
             match tokio::time::timeout(options.request_timeout.unwrap_or(FIRST_ANSWER), cluster.version()).await {
                 Ok(Ok(minor)) => minor,
                 Ok(Err(RequestError::Forbidden)) => None,
-                Ok(Err(why)) => return Err(ConnectError::failed(&cluster.server, why)),
-                Err(_) => return Err(ConnectError::failed(&cluster.server, RequestError::timed_out())),
+                Ok(Err(why)) => return Err(ConnectError::failed(&route, why)),
+                Err(_) => return Err(ConnectError::failed(&route, RequestError::timed_out())),
             };
         Ok(cluster)
     }
@@ -98,7 +105,12 @@ async fn configuration(options: &ConnectOptions) -> Result<(Config, Option<Strin
     };
     let bad = |error: kube::config::KubeconfigError| ConnectError::BadKubeconfig(first_line(&error));
     // As in kubectl, the entries of KUBECONFIG that do not exist are skipped.
-    let mut files = paths.iter().filter(|path| path.exists()).map(Kubeconfig::read_from);
+    let read = |path| {
+        // kubectl writes an empty current context for none, and kube would let that win.
+        Kubeconfig::read_from(path)
+            .map(|it| Kubeconfig { current_context: it.current_context.filter(|name| !name.is_empty()), ..it })
+    };
+    let mut files = paths.iter().filter(|path| path.exists()).map(read);
     let kubeconfig = match files.next() {
         Some(first) => files.try_fold(first.map_err(bad)?, |merged, next| merged.merge(next?)).map_err(bad)?,
         None if options.server.is_some() && options.kubeconfig.is_none() => Kubeconfig::default(),

@@ -7,6 +7,7 @@ mod connect;
 mod follow;
 mod list;
 mod log;
+mod login;
 mod options;
 mod outages;
 mod reach;
@@ -67,6 +68,12 @@ impl Cluster {
             Err(RequestError::NotServed) if !kind.is_read_on_demand() => Coverage::Complete,
             Err(error @ (RequestError::Unauthorized | RequestError::Connection(_))) if !kind.is_read_on_demand() => {
                 return Err(error);
+            }
+            Err(RequestError::Forbidden)
+                if kind.is_namespaced()
+                    && let Some(own) = &self.confinement =>
+            {
+                Coverage::Missing(format!("RBAC forbids listing {} in namespace {}.", kind.plural(), own.namespace))
             }
             Err(error) => Coverage::Missing(error.advice(kind)),
         };

@@ -20,6 +20,8 @@ pub struct ConnectOptions {
     pub as_user: Option<String>,
     pub as_groups: Vec<String>,
     pub as_uid: Option<String>,
+    /// Whether the connection ends before a credential would expire.
+    pub is_brief: bool,
     /// How long one request may take, from its start to the end of its answer.
     pub request_timeout: Option<Duration>,
 }

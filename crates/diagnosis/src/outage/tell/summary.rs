@@ -126,7 +126,7 @@ impl Outage {
         ];
         match clauses.iter().any(Option::is_some) {
             true => text!("{}.", list(clauses.into_iter().flatten(), 6)),
-            false => text!("No pod on it is waiting to be evicted."),
+            false => text!("No pod on it is known to be waiting for eviction."),
         }
     }
 

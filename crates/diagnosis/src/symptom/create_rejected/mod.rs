@@ -223,7 +223,7 @@ impl<'a> Refused<'a> {
 
     /// Each attempt has a new pod name, and a policy can quote an env value or an argument.
     fn relay(self, words: &str) -> Text {
-        let words = essence::of_denial(&self.maker.spec.template.spec, words);
+        let words = essence::without_values(&self.maker.spec.template.spec, words);
         let prefix = format!("{}-", self.maker.meta.name());
         let mut pieces = words.split(&prefix);
         let head = pieces.next().unwrap_or_default().to_owned();

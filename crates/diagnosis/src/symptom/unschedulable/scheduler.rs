@@ -92,17 +92,10 @@ fn was_looked_at(case: &Case, pod: &Pod) -> bool {
         || case.exam.model.events_of(pod).any(|event| event.reason == "FailedScheduling")
 }
 
-/// The scheduler's latest message: the pod's condition has it, or else an Event.
-fn last_words<'a>(case: &Case<'a>) -> &'a str {
-    let events = case.exam.model.events_of(case.pod).filter(|event| event.reason == "FailedScheduling");
-    let in_condition = case.pod.refusal().map(|refusal| refusal.message.as_str()).filter(|it| !it.is_empty());
-    in_condition.or_else(|| Some(events.max_by_key(|event| event.last)?.message.as_str())).unwrap_or_default()
-}
-
 /// When there is no scheduler, or nothing for it to choose from.
 pub fn absent(case: &Case) -> Option<(Cause, Text)> {
     let pod = case.pod;
-    let says_no_nodes = last_words(case).starts_with("no nodes available");
+    let says_no_nodes = case.exam.model.scheduler_message(case.pod).starts_with("no nodes available");
     if case.verdict.node_count == 0 && (case.exam.model.knows(Kind::Node) || says_no_nodes) {
         return Some((Cause::NoNodes, text!("The cluster has no nodes.")));
     }
@@ -128,10 +121,14 @@ pub fn unexplained(case: &Case) -> Option<(Cause, Text)> {
     if !case.filters.obstacles.is_empty() || !case.nearest().is_empty() {
         return None;
     }
-    let said = match last_words(case).split(" preemption: ").next().filter(|said| !said.is_empty()) {
-        Some(said) => text!(" The scheduler says: {}", quoted(said.trim_end_matches(" no new claims to deallocate,"))),
-        None => Text::default(),
-    };
+    let said =
+        match case.exam.model.scheduler_message(case.pod).split(" preemption: ").next().filter(|said| !said.is_empty())
+        {
+            Some(said) => {
+                text!(" The scheduler says: {}", quoted(said.trim_end_matches(" no new claims to deallocate,")))
+            }
+            None => Text::default(),
+        };
     let unread =
         case.filters.doubts.iter().find_map(|doubt| if let Doubt::Unread(kind) = doubt { Some(kind) } else { None });
     Some(if case.verdict.node_count == 0 {

@@ -78,6 +78,6 @@ fn delete(case: &Case) -> Remedy {
         ),
     };
     let fix = Fix { steps: steps.into(), ..Fix::advice(summary) };
-    let risk = text!("{} Restore it afterwards with `kubectl create -f {}`.", risk, file);
+    let risk = text!("{} Restore it afterwards with `kubectl create -f {}`, in the same context.", risk, file);
     case.replacing(budget, None, fix.risking(risk).risking(belongs_elsewhere(&budget.meta)))
 }
