@@ -31,6 +31,11 @@ fn a_storm_of_rejections_is_one_finding_and_no_oom_kill() {
         .says("Nothing was OOM-killed")
         .leads_with("node affinity", true);
     assert_eq!(finding.0["podCount"], 200);
+
+    let unseen = json!({"metadata": {"creationTimestamp": crate::world::ago(0)},
+        "status": {"phase": "Pending", "conditions": null, "containerStatuses": null}});
+    world.pod("web-next", "a", merged(unseen, owned_by("ReplicaSet", "web-r1")));
+    assert_eq!(world.report("deploy/web")["findings"].as_array().unwrap().len(), 1);
 }
 
 #[test]

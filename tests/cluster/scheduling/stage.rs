@@ -173,7 +173,9 @@ impl Stage<'_> {
         self.wait_for_rollout();
         self.wait_for_pods("web", pods, 0);
         let report = self.report();
-        assert!(report.findings().is_empty(), "{report:?}");
+        // A daemon can preempt a pod that reached a new node before it, which leaves a record.
+        let is_record = |it: &Value| it["causes"][0] == "Preempted" && it["severity"] == "info";
+        assert!(report.findings().iter().all(is_record), "{report:?}");
     }
 
     #[track_caller]

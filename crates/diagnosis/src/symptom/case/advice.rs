@@ -77,6 +77,10 @@ pub fn fence(node_name: &Str) -> Fix {
          that taint when it is repaired.",
         node(node_name)
     );
+    fencing(node_name, summary)
+}
+
+pub fn fencing(node_name: &Str, summary: Text) -> Fix {
     let taint = format!("{}=nodeshutdown:NoExecute", taint_key::OUT_OF_SERVICE);
     Fix::advice(summary)
         .run(Step::on("taint", &ObjectRef::node(node_name)).argument(taint))

@@ -4,7 +4,9 @@ use holdup_api::{Cause, OutageState};
 use holdup_model::taint_key::OUT_OF_SERVICE;
 
 use super::is_out_of_service;
-use crate::{Finding, Fix, Outage, PodRecord, engine::Exam, fix::Step, outage::Remedy, text::count};
+use crate::{
+    Finding, Fix, Outage, PodRecord, engine::Exam, fix::Step, outage::Remedy, symptom::case::advice, text::count,
+};
 
 pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
     let node = exam.model.nodes.get(&exam.subject.key);
@@ -20,12 +22,7 @@ pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
             "For its stateful pods: first confirm that the machine is off, at its power switch or its provider. Only \
             then mark it out of service, which frees them and their volumes. Remove the taint afterwards."
         );
-        let taint = Step::on("taint", exam.subject).argument(format!("{OUT_OF_SERVICE}=nodeshutdown:NoExecute"));
-        fixes.push(
-            Fix::advice(summary)
-                .run(taint)
-                .risking("If the machine is still running, two copies can write the same data."),
-        );
+        fixes.push(advice::fencing(&exam.subject.key.name, summary));
     }
     if needs_fencing || is_fenced {
         let summary = text!("Once its pods have moved and the node is repaired, remove the out-of-service taint.");

@@ -6,7 +6,7 @@ mod init;
 mod mount;
 mod sandbox;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use holdup_api::{Cause, Symptom};
 use holdup_model::{ContainerStatus, Event, Key, Kind, ObjectRef, Phase, Pod, Time, Waiting};
@@ -14,7 +14,7 @@ use holdup_model::{ContainerStatus, Event, Key, Kind, ObjectRef, Phase, Pod, Tim
 use super::{
     Analyzer,
     case::{self, Case, Explanation, Standing, advice, patience},
-    crash_loop, image_pull,
+    crash_loop, image_pull, pinned,
 };
 use crate::{engine::Exam, text::node};
 
@@ -57,7 +57,15 @@ fn is_routine(waiting: &Waiting) -> bool {
 }
 
 fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
-    case::live_pods(exam).filter(|pod| !pod.status.ready).flat_map(|pod| of_pod(exam, pod)).collect()
+    let rejecting: BTreeSet<_> = exam.pods.iter().filter(|pod| pinned::is_rejected(pod)).map(|pod| &pod.node).collect();
+    // In a storm of rejections, there is always one pod that the kubelet has yet to see.
+    let is_next_in_storm = |pod: &Pod| {
+        pod.status.containers.is_empty()
+            && rejecting.contains(&pod.node)
+            && exam.is_before(patience::arrival(exam, pod).plus(SILENT_SECONDS))
+    };
+    let waiting = case::live_pods(exam).filter(|pod| !pod.status.ready && !is_next_in_storm(pod));
+    waiting.flat_map(|pod| of_pod(exam, pod)).collect()
 }
 
 fn of_pod<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Vec<Case<'a>> {
