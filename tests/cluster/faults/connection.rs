@@ -62,10 +62,9 @@ fn a_trouble_that_passes_unseen_is_never_reported() {
     let drill = Drill::new();
     let cluster = &drill.cluster;
     let operator = drill.operator(&[]);
-    cluster.put([
-        diagnosis("default", json!({"patienceSeconds": 10, "excludeSymptoms": ["Displaced"]})),
-        stuck("default", "brief"),
-    ]);
+    cluster.put([diagnosis("default", json!({"patienceSeconds": 10, "excludeSymptoms": ["Displaced"]}))]);
+    cluster.wait_for_status("default", "the new patience to hold", |_| true);
+    cluster.put([stuck("default", "brief")]);
     let due = Timestamp::now().as_second() + 10;
     until("it to be seen", || operator.metric("holdup_objects", &[("kind", "Pod")]), |pods| *pods == Some(3.0));
     let _ = inject(&drill, is_for_pods, |request| if is_for_pods(request) { Fate::Refused(503) } else { Fate::Passed });
