@@ -65,6 +65,18 @@ fn extreme_numbers_cause_no_panic() {
 }
 
 #[test]
+fn an_extreme_memory_limit_causes_no_panic() {
+    for limit in ["8Ei", "9223372036854775807", "99999999999999999m", "-1", "0", "1n"] {
+        let mut world = World::with_nodes(&["a"]);
+        let spec = json!({"containers": [{"name": "app", "resources": {"limits": {"memory": limit}}}]});
+        world.deployment("web", spec, &["a"]);
+        world.crash("web-0", "OOMKilled", 137, 5);
+        let run = world.run("");
+        assert_eq!(run.code, 0, "{limit}: {}", run.stderr);
+    }
+}
+
+#[test]
 fn a_mistyped_name_is_an_error_and_not_a_clean_bill() {
     for (arguments, words) in [
         ("-n shpo", "\"shpo\" was not found"),

@@ -99,7 +99,7 @@ pub fn written(resource: &str, size: Quantity) -> String {
 /// The bytes that were meant by a size that lacks its unit, or has `m` for `Mi`. The API stores 2000m as 2.
 fn meant(size: Quantity) -> Option<i64> {
     let mebibytes = if size.is_whole() && size.units() > 16 { size.units() } else { size.millis() };
-    (1..=65_536).contains(&mebibytes).then_some(mebibytes * MI)
+    mebibytes.checked_mul(MI).filter(|_| (1..=65_536).contains(&mebibytes))
 }
 
 /// Adds the cause and its fix, if a memory limit is a few bytes: that of the one container named, or of any.
