@@ -10,7 +10,7 @@ mod render;
 mod snapshot;
 mod target;
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use crate::{
     arguments::{Arguments, Command},
@@ -34,8 +34,7 @@ pub fn main() -> ExitCode {
         Ok(Verdict::Passed) | Err(Error::ReaderGone) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
         Err(error) => {
-            // There is nowhere left to report a failure to write this.
-            let _ = writeln!(std::io::stderr(), "error: {}", holdup_diagnosis::printable(&error.to_string()));
+            render::note(&format!("error: {error}"));
             ExitCode::from(2)
         }
     }

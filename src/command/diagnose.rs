@@ -145,8 +145,8 @@ fn is_local(answer: &Answer, view: &View) -> bool {
         _ => false,
     };
     let asks_for_budget = view.focus.as_ref().is_some_and(|focus| focus.is(Kind::PodDisruptionBudget));
-    let findings = answer.findings.iter().map(|it| &it.finding).chain(answer.settling.iter().map(|(it, _)| it));
-    !asks_for_budget && findings.clone().all(|finding| is_local(finding))
+    let mut findings = answer.findings.iter().map(|it| &it.finding).chain(answer.settling.iter().map(|(it, _)| it));
+    !asks_for_budget && findings.all(|finding| is_local(finding))
 }
 
 pub(super) fn view(input: &Input, target: Option<&Target>, common: &Common) -> Result<View, Error> {
