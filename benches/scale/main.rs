@@ -1,64 +1,114 @@
-//! How long the engine takes on the largest cluster that Kubernetes supports. Loading it is not timed.
+//! Holdup on the largest cluster that Kubernetes supports, beside what one would use without it.
+//!
+//! `docs/performance.md` says what each figure means.
 
-mod cluster;
-mod outage;
+mod dump;
+mod engine;
+mod figures;
+mod live;
+mod operator;
+mod reflector;
+mod server;
+mod usage;
 
-use std::sync::LazyLock;
+use std::{path::PathBuf, process::ExitCode};
 
-use divan::Bencher;
-use holdup_api::{DrainVerdict, Symptom};
-use holdup_diagnosis::{DrainRequest, Kubectl, drain, examine_alone};
-use holdup_model::{Key, Kind, Model, ObjectRef, Time};
+use clap::{Parser, ValueEnum};
+use holdup_lab::SyntheticCluster;
+use k8s_openapi::jiff::Timestamp;
 
-static MODEL: LazyLock<Model> = LazyLock::new(cluster::cluster);
+use crate::figures::Figures;
 
-fn main() {
-    divan::main();
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+const HOLDUP: &str = env!("CARGO_BIN_EXE_holdup");
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Stage {
+    /// The engine alone, on a model in memory
+    Engine,
+    /// `--from` a file, and jq on the same file
+    Dump,
+    /// On a real API server: the stock reflector, and plain downloads of the pods
+    Baselines,
+    /// The operator's memory through a second list of every kind
+    Relist,
+    /// Its CPU and its writes while nothing changes
+    Rest,
+    /// From a change to its status, on a quarter of a core (needs root)
+    Latency,
+    /// Its memory under rollouts
+    Churn,
+    /// A third of the nodes lost at once
+    Outage,
 }
 
-fn now() -> Time {
-    Time::from_unix(1_800_000_000)
+/// Measures Holdup on seeded clusters. Exits with 1 if a target is missed.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench")]
+struct Options {
+    /// The clusters' sizes. Each node has 30 pods. 5000 needs about 22 GiB of memory
+    #[arg(long, value_delimiter = ',', default_value = "10,500,5000", value_parser = clap::value_parser!(u16).range(10..))]
+    nodes: Vec<u16>,
+    /// What to measure [default: all of them]
+    #[arg(long, value_delimiter = ',')]
+    stages: Vec<Stage>,
+    /// How long the churn lasts on the largest cluster. On the others it lasts a tenth as long
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    churn_minutes: u32,
+    /// Have the API server stream its lists, as it does with a recent etcd
+    #[arg(long)]
+    streaming: bool,
+    /// Keep the dumps in this directory
+    #[arg(long, value_name = "DIR")]
+    keep_dumps: Option<PathBuf>,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Be the stock reflector, as a process of its own.
+    #[arg(long, hide = true)]
+    reflect: bool,
+    /// Cargo passes it to every benchmark.
+    #[arg(long, hide = true)]
+    bench: bool,
 }
 
-fn explain(bencher: Bencher, name: &str, with_fixes: bool) {
-    let (model, subject) = (&*MODEL, ObjectRef::new(Kind::Deployment, &Key::new(&"stuck".into(), &name.into())));
-    bencher.bench_local(|| {
-        let answer = examine_alone(model, &subject, Symptom::Unschedulable, with_fixes, now());
-        let is_answered = answer.as_ref().is_some_and(|(finding, fixes)| {
-            finding.scheduling.as_ref().is_some_and(|it| it.nodes as usize == cluster::NODES && it.fitting == 0)
-                && fixes.iter().any(|fix| fix.verified) == with_fixes
-        });
-        assert!(is_answered, "{answer:?}");
-    });
+impl Options {
+    fn wants(&self, stage: Stage) -> bool {
+        self.stages.is_empty() || self.stages.contains(&stage)
+    }
 }
 
-#[divan::bench(args = cluster::STUCK, sample_count = 200)]
-fn explain_one_pod(bencher: Bencher, name: &str) {
-    explain(bencher, name, false);
+fn now() -> i64 {
+    Timestamp::now().as_second()
 }
 
-#[divan::bench(args = cluster::STUCK, sample_count = 30)]
-fn explain_one_pod_with_fixes(bencher: Bencher, name: &str) {
-    explain(bencher, name, true);
+fn measure(options: &Options, figures: &mut Figures) -> Outcome {
+    for &nodes in &options.nodes {
+        let cluster = || SyntheticCluster::new(nodes.into(), options.seed, now());
+        figures.begin(nodes.into());
+        if options.wants(Stage::Engine) {
+            engine::measure(cluster(), figures)?;
+        }
+        if options.wants(Stage::Dump) {
+            dump::measure(&cluster(), options.keep_dumps.as_deref(), figures)?;
+        }
+        if options.stages.is_empty() || options.stages.iter().any(|it| ![Stage::Engine, Stage::Dump].contains(it)) {
+            live::measure(cluster(), options, figures)?;
+        }
+    }
+    Ok(())
 }
 
-fn drain_nodes(bencher: Bencher, nodes: std::ops::Range<usize>, expected: DrainVerdict) {
-    let nodes: Vec<_> = MODEL.nodes.iter().skip(nodes.start).take(nodes.len()).cloned().collect();
-    let request = DrainRequest { nodes: &nodes, each: nodes.len() > 1, spare: 0, kubectl: &Kubectl::default() };
-    bencher.bench_local(|| assert_eq!(drain(&MODEL, &request, now()).drain.verdict, expected));
-}
-
-#[divan::bench(sample_count = 30)]
-fn drain_one_node(bencher: Bencher) {
-    drain_nodes(bencher, 100..101, DrainVerdict::Completes);
-}
-
-#[divan::bench(sample_count = 30)]
-fn drain_one_blocked_node_with_fixes(bencher: Bencher) {
-    drain_nodes(bencher, 0..1, DrainVerdict::Blocked);
-}
-
-#[divan::bench(sample_count = 3)]
-fn drain_each_node(bencher: Bencher) {
-    drain_nodes(bencher, 0..cluster::NODES, DrainVerdict::Blocked);
+fn main() -> ExitCode {
+    let (options, mut figures) = (Options::parse(), Figures::default());
+    let outcome = if options.reflect { reflector::reflect() } else { measure(&options, &mut figures) };
+    // What was measured before a failure took long to get.
+    print!("{figures}");
+    match outcome {
+        Ok(()) => ExitCode::from(u8::from(figures.miss_a_target())),
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
 }

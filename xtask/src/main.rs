@@ -1,5 +1,6 @@
 //! Tasks for people who work on Holdup, run as `cargo xtask`.
 
+mod bench;
 mod cargo;
 mod demo;
 mod differential;
@@ -25,6 +26,8 @@ enum Task {
     Test(test::Options),
     /// Put 10,000 random pods to the real scheduler and to Holdup, on two Kubernetes versions
     Differential(differential::Options),
+    /// Measure speed and memory at up to 5,000 nodes, beside the stock reflector and jq. Takes about an hour
+    Bench(bench::Options),
     /// Run a throwaway cluster until Ctrl-C
     Lab(lab::Options),
     /// Write the CRDs, the manifests and the other files that come from the code
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Task::Demo(options) => demo::run(&options),
         Task::Test(options) => test::run(&options),
         Task::Differential(options) => differential::run(&options),
+        Task::Bench(options) => bench::run(&options),
         Task::Lab(options) => lab::run(&options),
         Task::Generate(options) => generate::run(&options),
         Task::Lint(options) => lint::run(&options),

@@ -1,5 +1,5 @@
 use std::{
-    io::{BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader, Read},
     time::Duration,
 };
 
@@ -81,11 +81,21 @@ impl Api {
     }
 
     /// The events of a watch, until it ends for any reason.
-    pub(crate) fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
+    pub fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
         let request = self.agent.get(format!("{}{path}", self.server)).header("Authorization", &self.authorization);
         let response = request.config().timeout_global(None).build().call().map_err(Error::http(path))?;
         let lines = BufReader::new(response.into_body().into_reader()).lines();
         Ok(lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()))
+    }
+
+    /// Reads an answer of this content type to its end, and returns its size.
+    pub fn download(&self, path: &str, accept: &str) -> Result<u64> {
+        let request = self.agent.get(format!("{}{path}", self.server)).header("Authorization", &self.authorization);
+        let response = request.header("Accept", accept).call().map_err(Error::http(path))?;
+        if !response.status().is_success() {
+            return Err(Error::http(path)(ureq::Error::StatusCode(response.status().as_u16())));
+        }
+        io::copy(&mut response.into_body().into_reader(), &mut io::sink()).map_err(Error::io(format!("read {path}")))
     }
 
     /// Sends another client's request as that client, and streams the answer.

@@ -1,6 +1,7 @@
 use crate::{
     Error, Lab, Result,
     control_plane::ControlPlane,
+    etcd_relay,
     ports::free_port,
     programs::{Needs, Programs},
     real_kubelets_missing,
@@ -16,6 +17,8 @@ pub struct LabBuilder {
     kubelets: usize,
     api_only: bool,
     lends_scheduler: bool,
+    streams_lists: bool,
+    apiserver_memory_gib: Option<u32>,
     manager_flags: Vec<String>,
     scheduler_flags: Vec<String>,
     apiserver_flags: Vec<String>,
@@ -38,6 +41,18 @@ impl LabBuilder {
     pub fn api_and_own_scheduler(mut self) -> Self {
         self.lends_scheduler = true;
         self.api_only()
+    }
+
+    /// Has the API server stream lists even if its etcd is too old for that. Not with real nodes.
+    pub fn streaming_lists(mut self) -> Self {
+        self.streams_lists = true;
+        self.apiserver_flag("--feature-gates=WatchList=true")
+    }
+
+    /// Has the API server collect its garbage before its heap outgrows this.
+    pub fn apiserver_memory_gib(mut self, limit: u32) -> Self {
+        self.apiserver_memory_gib = Some(limit);
+        self
     }
 
     /// Passes a flag to the controller manager, such as `--node-monitor-grace-period=8s`.
@@ -70,7 +85,8 @@ impl LabBuilder {
         let control_plane = ControlPlane { sandbox: &sandbox, network: network.as_ref(), port };
         let api = control_plane.issue_credentials(&nodes)?;
         let etcd_url = control_plane.start_etcd()?;
-        control_plane.start_apiserver(&api, &etcd_url, &self.apiserver_flags)?;
+        let storage = if self.streams_lists { etcd_relay::start(&etcd_url)? } else { etcd_url.clone() };
+        control_plane.start_apiserver(&api, &storage, &self.apiserver_flags, self.apiserver_memory_gib)?;
 
         let mut simulator = None;
         if !self.api_only {

@@ -72,8 +72,15 @@ impl ControlPlane<'_> {
         Ok(client)
     }
 
-    pub(crate) fn start_apiserver(&self, api: &Api, etcd_url: &str, extra_flags: &[String]) -> Result<()> {
+    pub(crate) fn start_apiserver(
+        &self,
+        api: &Api,
+        etcd_url: &str,
+        extra_flags: &[String],
+        memory_gib: Option<u32>,
+    ) -> Result<()> {
         let mut command = self.command("kube-apiserver");
+        command.envs(memory_gib.map(|limit| ("GOMEMLIMIT", format!("{limit}GiB"))));
         if self.network.is_some() {
             command.arg(format!("--advertise-address={HUB_ADDRESS}"));
             command.args(["--secure-port=443", "--service-cluster-ip-range=10.96.0.0/16"]);

@@ -8,7 +8,7 @@ use std::{
 const NEEDED_CONTROLLERS: [&str; 3] = ["cpu", "memory", "pids"];
 
 /// The cgroups to nest nodes under, one for each hierarchy: as near to the caller's own as can be, to keep its limits.
-pub(super) fn parents() -> io::Result<Vec<PathBuf>> {
+pub(crate) fn parents() -> io::Result<Vec<PathBuf>> {
     parents_under(Path::new("/sys/fs/cgroup"), &fs::read_to_string("/proc/self/cgroup")?)
 }
 

@@ -1,6 +1,6 @@
 //! Nodes with a real kubelet, containerd, runc and CNI, each in namespaces of its own.
 
-mod cgroups;
+pub(crate) mod cgroups;
 mod images;
 mod network;
 mod node;

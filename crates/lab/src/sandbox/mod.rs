@@ -31,8 +31,8 @@ pub(crate) struct Sandbox {
     groups: Mutex<Vec<Weak<Group>>>,
     /// Programs that run for as long as the lab does.
     services: Mutex<Vec<Process>>,
-    /// By service, the program and its arguments.
-    command_lines: Mutex<BTreeMap<String, (OsString, Vec<OsString>)>>,
+    /// By service, what starts it again.
+    command_lines: Mutex<BTreeMap<String, Command>>,
     // Fields drop in order, and the watchdog does not begin until this pipe has closed.
     watchdog_pipe: PipeWriter,
     _watchdog: Watchdog,
@@ -113,15 +113,16 @@ impl Sandbox {
     pub(crate) fn start_service(&self, name: &str, command: &mut Command) -> Result<()> {
         let process = self.spawn(name, command)?;
         lock(&self.services).push(process);
-        let line = (command.get_program().to_owned(), command.get_args().map(OsStr::to_owned).collect());
-        lock(&self.command_lines).insert(name.to_owned(), line);
+        let mut copy = self.command(command.get_program());
+        copy.args(command.get_args()).envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        lock(&self.command_lines).insert(name.to_owned(), copy);
         Ok(())
     }
 
-    /// Starts a stopped service with the arguments that it had.
+    /// Starts a stopped service with the arguments and the environment that it had.
     pub(crate) fn resume_service(&self, name: &str) -> Result<()> {
-        let line = lock(&self.command_lines).get(name).cloned().filter(|_| self.service_id(name).is_none());
-        line.map_or(Ok(()), |(program, arguments)| self.start_service(name, self.command(program).args(arguments)))
+        let command = self.service_id(name).is_none().then(|| lock(&self.command_lines).remove(name)).flatten();
+        command.map_or(Ok(()), |mut command| self.start_service(name, &mut command))
     }
 
     pub(crate) fn stop_service(&self, name: &str) {

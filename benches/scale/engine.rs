@@ -1,0 +1,122 @@
+//! The engine alone, on one thread. Filling the model is not timed.
+
+use std::time::{Duration, Instant};
+
+use holdup_api::{DrainVerdict, Symptom};
+use holdup_diagnosis::{
+    DrainRequest, History, Kubectl, OutageSettings, Reported, Settings, View, diagnose, drain, examine_alone,
+};
+use holdup_lab::{Change, Churn, SyntheticCluster, Troubles};
+use holdup_model::{Affected, Kind, Model, Time, Update, decode};
+
+use crate::{Figures, Outcome};
+
+/// The operator's, so that one run stands for one of its own.
+const FIXES_PER_RUN: usize = 25;
+
+pub fn measure(mut cluster: SyntheticCluster, figures: &mut Figures) -> Outcome {
+    let (mut model, now) = (Model::default(), crate::now());
+    cluster.objects().for_each(|object| drop(apply(&mut model, Change::Put(object))));
+    Kind::ALL.iter().for_each(|kind| drop(model.apply(Update::ListEnded(*kind))));
+
+    let (took, findings) = median(5, || look(&model, &mut History::default(), 0, now));
+    check_findings(&cluster, findings.iter().map(|it| it.finding.symptom))?;
+    figures.seconds("A full diagnosis", took).at_most(1.0).scales();
+    let (took, findings) = median(3, || look(&model, &mut History::default(), usize::MAX, now));
+    if findings.iter().any(|it| it.fixes.as_ref().is_none_or(|fixes| fixes.is_empty())) {
+        return Err("a finding has no fix".into());
+    }
+    figures.seconds("A full diagnosis with every fix", took).at_most(5.0).scales();
+    explain_pending_pods(&model, &findings, Time::from_unix(now), figures);
+    drain_nodes(&model, Time::from_unix(now), figures)?;
+
+    let (mut history, mut churn) = (History::default(), Churn::new(cluster, 1));
+    look(&model, &mut history, usize::MAX, now);
+    let mut runs = Vec::new();
+    for second in now..now + 20 {
+        (0..200).flat_map(|_| churn.step(second)).for_each(|change| history.mark(apply(&mut model, change)));
+        runs.push(median(1, || look(&model, &mut history, FIXES_PER_RUN, second)).0);
+    }
+    figures.milliseconds("One run after 200 pod updates, mean", runs.iter().sum::<Duration>() / 20);
+
+    cluster = churn.cluster;
+    let lost = cluster.lose_zone(now + 20);
+    let count = lost.len();
+    lost.into_iter().for_each(|node| history.mark(apply(&mut model, Change::Put(node))));
+    let (took, findings) = median(1, || look(&model, &mut history, FIXES_PER_RUN, now + 20));
+    if findings.iter().filter(|it| it.finding.symptom == Symptom::NodeDown).count() != count {
+        return Err("not every lost node was found".into());
+    }
+    figures.seconds("The first run after a third of the nodes are lost", took);
+    cluster.aftermath().for_each(|object| history.mark(apply(&mut model, Change::Put(object))));
+    let (took, _) = median(1, || look(&model, &mut history, FIXES_PER_RUN, now + 80));
+    figures.seconds("The run after their pods are marked unready", took);
+    Ok(())
+}
+
+/// A fast wrong answer is no result.
+pub fn check_findings(cluster: &SyntheticCluster, symptoms: impl Iterator<Item = Symptom> + Clone) -> Outcome {
+    let count = |symptom| symptoms.clone().filter(|it| *it == symptom).count();
+    let [unschedulable, crash_loops, blocking_budgets] =
+        [Symptom::Unschedulable, Symptom::CrashLoop, Symptom::BudgetBlocked].map(count);
+    let others = symptoms.clone().count() - unschedulable - crash_loops - blocking_budgets;
+    let (found, planted) = (Troubles { unschedulable, crash_loops, blocking_budgets }, cluster.troubles());
+    if found == planted && others == 0 {
+        return Ok(());
+    }
+    Err(format!("the cluster has {planted:?}, but Holdup found {found:?} and {others} more").into())
+}
+
+fn apply(model: &mut Model, change: Change) -> Affected {
+    let (Change::Put(object) | Change::Delete(object)) = &change;
+    let kind = object["kind"].as_str().and_then(|name| Kind::identify("", name));
+    let decoded = kind.map(|kind| decode(kind, object.to_string().as_bytes(), ""));
+    let wrap = if matches!(change, Change::Put(_)) { Update::Put } else { Update::Delete };
+    decoded.map(|decoded| model.apply(wrap(decoded))).unwrap_or_default()
+}
+
+fn look(model: &Model, history: &mut History, fix_budget: usize, now: i64) -> Vec<Reported> {
+    let outages = OutageSettings { is_watching: true, ..OutageSettings::default() };
+    let settings = Settings { views: [(String::new(), View::default())].into(), fix_budget, outages };
+    diagnose(model, history, &settings, Time::from_unix(now)).answers.into_values().flat_map(|it| it.findings).collect()
+}
+
+/// With the last result.
+fn median<T>(runs: usize, mut work: impl FnMut() -> T) -> (Duration, T) {
+    let mut times = Vec::new();
+    loop {
+        let started = Instant::now();
+        let result = std::hint::black_box(work());
+        times.push(started.elapsed());
+        if times.len() >= runs {
+            times.sort();
+            return (times[runs / 2], result);
+        }
+    }
+}
+
+fn explain_pending_pods(model: &Model, findings: &[Reported], now: Time, figures: &mut Figures) {
+    let pending = findings.iter().map(|it| &it.finding).filter(|it| it.symptom == Symptom::Unschedulable);
+    let slowest = |runs, with_fixes| {
+        let explain = |subject| median(runs, || examine_alone(model, subject, Symptom::Unschedulable, with_fixes, now));
+        pending.clone().map(|finding| explain(&finding.subject).0).max().unwrap_or_default()
+    };
+    figures.milliseconds("One Pending pod explained, slowest shape", slowest(9, false)).at_most(2.0);
+    figures.milliseconds("The same with its fixes", slowest(3, true)).at_most(50.0);
+}
+
+fn drain_nodes(model: &Model, now: Time, figures: &mut Figures) -> Outcome {
+    let (nodes, kubectl) = (Vec::from_iter(model.nodes.iter().cloned()), Kubectl::default());
+    let verdict = |nodes: &[_]| {
+        drain(model, &DrainRequest { nodes, each: nodes.len() > 1, spare: 0, kubectl: &kubectl }, now).drain.verdict
+    };
+    let first = |wanted| nodes.chunks(1).find(|node| verdict(node) == wanted);
+    let completing = first(DrainVerdict::Completes).ok_or("no node can be drained")?;
+    figures.milliseconds("One drain that completes", median(9, || verdict(completing)).0).at_most(100.0);
+    // The smallest clusters have no budget that blocks.
+    if let Some(blocked) = first(DrainVerdict::Blocked) {
+        figures.milliseconds("One that is blocked, with its fixes", median(9, || verdict(blocked)).0).at_most(100.0);
+    }
+    figures.seconds("`drain --each`", median(1, || verdict(&nodes)).0).at_most(30.0);
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! A running `holdup operator`, seen from outside.
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use holdup_lab::{Api, Lab, Process, free_port, wait_for};
+
+use crate::{HOLDUP, Outcome};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+/// Ten times the default, or the first Events would take minutes to write.
+const WRITE_RATE: &str = "--write-rate=100";
+
+pub struct Operator {
+    pub process: Process,
+    /// From its start until it was ready, which is after its first diagnosis.
+    pub first_sync: Duration,
+    url: String,
+}
+
+impl Operator {
+    pub fn start(lab: &Lab, kubeconfig: &Path) -> Outcome<Self> {
+        let (address, mut command) = (format!("127.0.0.1:{}", free_port()?), lab.command(HOLDUP));
+        command.args(["operator", "--lease=holdup/holdup", WRITE_RATE, "--listen", &address]);
+        let started = Instant::now();
+        let process = lab.spawn("holdup", command.env("KUBECONFIG", kubeconfig))?;
+        let mut operator = Self { process, first_sync: Duration::ZERO, url: format!("http://{address}") };
+        while operator.get("/readyz").is_err() {
+            if started.elapsed() > PATIENCE || operator.process.exit_status().is_some() {
+                return Err(format!("the operator did not get ready:\n{}", operator.process.log()).into());
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+        operator.first_sync = started.elapsed();
+        Ok(operator)
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub fn get(&self, path: &str) -> Outcome<String> {
+        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+        Ok(agent.get(format!("{}{path}", self.url)).call()?.body_mut().read_to_string()?)
+    }
+
+    /// The sum of the series that begin like this.
+    pub fn metric(&self, series: &str) -> Outcome<f64> {
+        let page = self.get("/metrics")?;
+        let values = page.lines().filter(|line| line.starts_with(series)).filter_map(|line| line.rsplit(' ').next());
+        let sum = values.filter_map(|value| value.parse::<f64>().ok()).reduce(|sum, value| sum + value);
+        Ok(sum.ok_or(format!("the operator has no metric {series}"))?)
+    }
+
+    /// Waits until it leads, and has had nothing to write for a few seconds.
+    pub fn settle(&self) -> Outcome {
+        let mut latest = (0.0, Instant::now());
+        Ok(wait_for("the operator to stop writing", PATIENCE, || {
+            thread::sleep(Duration::from_secs(1));
+            let writes = self.metric("holdup_writes_total").ok()?;
+            if writes != latest.0 || self.metric("holdup_leader").ok()? == 0.0 {
+                latest = (writes, Instant::now());
+            }
+            (latest.1.elapsed().as_secs() >= 4).then_some(())
+        })?)
+    }
+}
+
+/// When the status was written, each time with its number of critical findings.
+pub struct CriticalCounts(Arc<Mutex<Vec<(Instant, u64)>>>);
+
+impl CriticalCounts {
+    /// Returns them with the present number.
+    pub fn watch(api: &Api) -> Outcome<(Self, u64)> {
+        let notices = api.watch("/apis/holdup.dev/v1alpha1/clusterdiagnoses?watch=true&timeoutSeconds=86400")?;
+        let mut counts = notices.filter_map(|notice| notice["object"]["status"]["counts"]["critical"].as_u64());
+        let (present, seen) = (counts.next().ok_or("the diagnosis has no status")?, Arc::<Mutex<Vec<_>>>::default());
+        let shared = Arc::downgrade(&seen);
+        thread::spawn(move || {
+            counts
+                .try_for_each(|count| shared.upgrade()?.lock().ok().map(|mut seen| seen.push((Instant::now(), count))))
+        });
+        Ok((Self(seen), present))
+    }
+
+    /// When the number first reached `least`.
+    pub fn wait_for(&self, least: u64) -> Outcome<Instant> {
+        Ok(wait_for(&format!("{least} critical findings"), Duration::from_secs(120), || {
+            let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            seen.iter().find(|(_, count)| *count >= least).map(|(at, _)| *at)
+        })?)
+    }
+}
