@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use holdup_api::{DrainVerdict, Symptom};
 use holdup_diagnosis::{
-    DrainRequest, History, Kubectl, OutageSettings, Reported, Settings, View, diagnose, drain, examine_alone,
+    DrainRequest, Effort, History, Kubectl, OutageSettings, Reported, Settings, View, diagnose, drain, examine_alone,
 };
 use holdup_lab::{Change, Churn, SyntheticCluster, Troubles};
 use holdup_model::{Affected, Kind, Model, Time, Update, decode};
@@ -77,7 +77,8 @@ fn apply(model: &mut Model, change: Change) -> Affected {
 
 fn look(model: &Model, history: &mut History, fix_budget: usize, now: i64) -> Vec<Reported> {
     let outages = OutageSettings { is_watching: true, ..OutageSettings::default() };
-    let settings = Settings { views: [(String::new(), View::default())].into(), fix_budget, outages };
+    let effort = if fix_budget == FIXES_PER_RUN { Effort::STEADY } else { Effort::WHOLE };
+    let settings = Settings { views: [(String::new(), View::default())].into(), fix_budget, effort, outages };
     diagnose(model, history, &settings, Time::from_unix(now)).answers.into_values().flat_map(|it| it.findings).collect()
 }
 

@@ -8,6 +8,7 @@ use std::{
 };
 
 use holdup_lab::{Api, Lab, Process, free_port, wait_for};
+use serde_json::Value;
 
 use crate::{HOLDUP, Outcome};
 
@@ -76,9 +77,14 @@ pub struct CriticalCounts(Arc<Mutex<Vec<(Instant, u64)>>>);
 impl CriticalCounts {
     /// Returns them with the present number.
     pub fn watch(api: &Api) -> Outcome<(Self, u64)> {
-        let notices = api.watch("/apis/holdup.dev/v1alpha1/clusterdiagnoses?watch=true&timeoutSeconds=86400")?;
-        let mut counts = notices.filter_map(|notice| notice["object"]["status"]["counts"]["critical"].as_u64());
-        let (present, seen) = (counts.next().ok_or("the diagnosis has no status")?, Arc::<Mutex<Vec<_>>>::default());
+        const PATH: &str = "/apis/holdup.dev/v1alpha1/clusterdiagnoses";
+        let critical = |diagnosis: &Value| diagnosis["status"]["counts"]["critical"].as_u64();
+        let list = api.get(PATH)?;
+        let present = critical(&list["items"][0]).ok_or("the diagnosis has no status")?;
+        let version = list["metadata"]["resourceVersion"].as_str().unwrap_or_default();
+        let notices = api.watch(&format!("{PATH}?watch=true&resourceVersion={version}"))?;
+        let mut counts = notices.filter_map(move |notice| critical(&notice["object"]));
+        let seen = Arc::<Mutex<Vec<_>>>::default();
         let shared = Arc::downgrade(&seen);
         thread::spawn(move || {
             counts

@@ -1,10 +1,10 @@
 //! `holdup [TYPE/NAME]`.
 
 use clap::Args;
-use holdup_api::{Cause, Report, Settling, Severity, Symptom};
+use holdup_api::{Report, Settling, Severity, Symptom};
 use holdup_diagnosis::{
-    Answer, Audience, Detail, Finding, History, Outage, OutageSettings, Outcome, Settings, View, Want, api_subject,
-    api_time, diagnose,
+    Answer, Audience, Detail, Effort, Finding, History, Outage, OutageSettings, Outcome, Reach, Settings, View, Want,
+    api_subject, api_time, diagnose,
 };
 use holdup_model::Kind;
 
@@ -87,8 +87,10 @@ pub fn run(options: &Options, common: &Common) -> Result<Verdict, Error> {
         input.check_has_pods()?;
     }
     report.logs = sources.iter().filter_map(|source| logs::excerpt(&input.model, source)).collect();
-    let scope = Scope::of(&input, &view, common, options.listing());
-    render::print(common.output, &report, |page| render::report(page, &report, &scope))?;
+    let scope = || Scope::of(&input, &view, common, options.listing());
+    render::print(common.output, &report, |page| render::report(page, &report, &scope()))?;
+    // The process is about to end, and freeing a large model object by object takes a noticeable time.
+    std::mem::forget(input.model);
     Ok(if has_failed { Verdict::Failed } else { Verdict::Passed })
 }
 
@@ -131,18 +133,13 @@ fn first_look(
 /// Whether nothing in the answer depends on other namespaces, or on nodes beyond the pods' own.
 fn is_local(answer: &Answer, view: &View) -> bool {
     let is_local = |finding: &Finding| match finding.symptom {
-        Symptom::CrashLoop | Symptom::PodFailed | Symptom::Unready => true,
-        Symptom::ImagePull => finding.shared.is_none(),
-        Symptom::StartBlocked => finding
-            .causes
-            .iter()
-            .all(|it| matches!(it, Cause::MissingConfig | Cause::RunAsNonRoot | Cause::InitRunning)),
-        Symptom::Displaced => !finding.causes.contains(&Cause::Preempted),
         // For someone who asks about a failing pod, its budget is a side note.
         Symptom::BudgetBlocked => {
             view.focus.is_some() && answer.findings.iter().any(|it| it.finding.symptom != Symptom::BudgetBlocked)
         }
-        _ => false,
+        // These are told with what happened to the node.
+        Symptom::NodeDown | Symptom::NodePressure | Symptom::StuckTerminating => false,
+        _ => finding.reach() == Reach::Neighbours,
     };
     let asks_for_budget = view.focus.as_ref().is_some_and(|focus| focus.is(Kind::PodDisruptionBudget));
     let mut findings = answer.findings.iter().map(|it| &it.finding).chain(answer.settling.iter().map(|(it, _)| it));
@@ -167,8 +164,12 @@ pub(super) fn view(input: &Input, target: Option<&Target>, common: &Common) -> R
 }
 
 pub(super) fn look(input: &Input, view: &View, outages: &OutageSettings, recorded: &[Outage]) -> Outcome {
-    let settings =
-        Settings { views: [(String::new(), view.clone())].into(), fix_budget: FIX_BUDGET, outages: outages.clone() };
+    let settings = Settings {
+        views: [(String::new(), view.clone())].into(),
+        fix_budget: FIX_BUDGET,
+        effort: Effort::WHOLE,
+        outages: outages.clone(),
+    };
     let mut history = History::default();
     history.restore_outages(recorded.to_vec());
     diagnose(&input.model, &mut history, &settings, input.now)

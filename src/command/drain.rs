@@ -88,6 +88,7 @@ fn choose(model: &Model, names: &[String], selector: Option<&Selector>) -> Resul
 fn explain(input: &Input, budgets: impl Iterator<Item = ObjectRef>) -> Vec<holdup_api::Finding> {
     let view = |(index, budget)| (format!("{index:04}"), View { focus: Some(budget), ..View::default() });
     let settings = Settings {
+        effort: holdup_diagnosis::Effort::WHOLE,
         views: budgets.enumerate().map(view).collect(),
         fix_budget: 4 * BUDGETS_EXPLAINED,
         outages: Default::default(),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use holdup_api::{Change, Finding, FindingChange, Gap};
-use holdup_diagnosis::{Audience, Detail, History, Settings, api_time, diagnose};
+use holdup_diagnosis::{Audience, Detail, Effort, History, Settings, api_time, diagnose};
 use holdup_model::Update;
 use holdup_source::Cluster;
 use tokio::{
@@ -49,7 +49,12 @@ pub fn run(options: &Options, target: Option<&Target>, common: &Common) -> Resul
                 input.check_has_pods()?;
                 let views = [(String::new(), view(&input, target, common)?)].into();
                 note("Watching. Findings are printed as they come and go.");
-                none.insert(Settings { views, fix_budget: FIXES_PER_ROUND, outages: options.controller.settings() })
+                none.insert(Settings {
+                    views,
+                    fix_budget: FIXES_PER_ROUND,
+                    effort: Effort::STEADY,
+                    outages: options.controller.settings(),
+                })
             }
         };
         let outcome = diagnose(&input.model, &mut history, settings, input.now);
@@ -75,7 +80,7 @@ async fn take_in(pending: &mut mpsc::Receiver<Vec<Update>>, input: &mut Input, h
     let (end, mut has_changed) = (Instant::now() + ROUND, false);
     while let Ok(Some(batch)) = timeout_at(end, pending.recv()).await {
         for affected in batch.into_iter().map(|update| input.model.apply(update)) {
-            has_changed |= affected.troubled;
+            has_changed |= affected.is_anything();
             history.mark(affected);
         }
         if Instant::now() >= end {

@@ -45,8 +45,14 @@ impl Scope {
     pub fn of(input: &Input, view: &View, common: &Common, listing: Listing) -> Self {
         let model = &input.model;
         let mut pod_totals = BTreeMap::new();
-        for pod in model.pods.all().iter().filter(|pod| pod.is_active()) {
-            *pod_totals.entry(finding::path(&api_subject(&model.subject_of(pod)))).or_default() += 1;
+        let active: Vec<_> = model.pods.all().iter().filter(|pod| pod.is_active()).collect();
+        for alike in active.chunk_by(|a, b| {
+            a.meta.owner.is_some()
+                && !a.is_static()
+                && a.meta.owner == b.meta.owner
+                && a.meta.namespace() == b.meta.namespace()
+        }) {
+            *pod_totals.entry(finding::path(&api_subject(&model.subject_of(alike[0])))).or_default() += alike.len();
         }
         let here = |namespace: &str| input.namespace.as_ref().is_none_or(|own| own == namespace);
         let checked = match &view.focus {

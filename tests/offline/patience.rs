@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use holdup_diagnosis::{Audience, Detail, History, Kubectl, Outage, OutageSettings, Settings, View, Want, diagnose};
+use holdup_diagnosis::{
+    Audience, Detail, Effort, History, Kubectl, Outage, OutageSettings, Settings, View, Want, diagnose,
+};
 use holdup_model::{Coverage, Kind, LogSource, Model, Update, decode};
 use serde_json::{Value, json};
 
@@ -56,8 +58,12 @@ impl Follower {
     pub fn look(&mut self, world: &World, seconds: i64, patience: i64) -> Vec<Value> {
         self.follow(world);
         let view = View { patience_seconds: patience, ..View::default() };
-        let settings =
-            Settings { views: [(String::new(), view)].into(), fix_budget: 100, outages: self.outages.clone() };
+        let settings = Settings {
+            views: [(String::new(), view)].into(),
+            fix_budget: 100,
+            effort: Effort::STEADY,
+            outages: self.outages.clone(),
+        };
         let outcome = diagnose(&self.model, &mut self.history, &settings, now().plus(seconds));
         self.recorded.clone_from(&outcome.outages);
         self.logs_wanted = outcome.wants.iter().filter_map(Want::log).cloned().collect();

@@ -21,7 +21,7 @@ mod symptom;
 pub use drain::{DrainRequest, DrainResult, drain};
 pub use engine::gaps_for;
 pub use engine::{
-    Answer, History, IgnoreRule, Outcome, Reported, Resolution, Settings, SpecError, View, Want, diagnose,
+    Answer, Effort, History, IgnoreRule, Outcome, Reported, Resolution, Settings, SpecError, View, Want, diagnose,
 };
 pub use finding::{Finding, Target};
 pub use fit::{Fitting, fit};
@@ -29,5 +29,5 @@ pub use fix::{Fix, Kubectl, shell_word};
 pub use outage::{NodeController, Outage, OutageSettings, PodRecord, try_toleration};
 pub use placement::placement;
 pub use publish::{Detail, api_subject, api_time, stored_size};
-pub use symptom::{examine_alone, recorded_finding, symptoms};
+pub use symptom::{Reach, examine_alone, recorded_finding, symptoms};
 pub use text::{Audience, Text, count, duration, printable, shortened};

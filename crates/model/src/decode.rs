@@ -1,5 +1,7 @@
 //! From one JSON object straight to its slim form, with no tree in between.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{Kind, Str, object::*, value::or_default};
@@ -66,7 +68,9 @@ pub struct HeaderMeta {
 /// Reads one object. A namespaced object that names no namespace, as in a manifest, goes in `default_namespace`.
 pub fn decode(kind: Kind, json: &[u8], default_namespace: &str) -> Decoded {
     let place = Place { kind, default_namespace };
-    let (key, resource_version, object) = match read(&place, json) {
+    // Checking all of it at once is much faster than string by string.
+    let text = str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Cow::Borrowed);
+    let (key, resource_version, object) = match read(&place, &text) {
         Ok((wire, _)) if wire.name.is_empty() => {
             (place.key(&wire), wire.resource_version, Err(Unreadable("it has no metadata.name".into())))
         }
@@ -105,15 +109,15 @@ impl Place<'_> {
 
 type Read = serde_json::Result<(WireMeta, Object)>;
 
-fn read(place: &Place, json: &[u8]) -> Read {
+fn read(place: &Place, json: &str) -> Read {
     match place.kind {
         Kind::Pod => {
-            let wire: Wire<PodSpec, WirePodStatus> = serde_json::from_slice(json)?;
+            let wire: Wire<PodSpec, WirePodStatus> = serde_json::from_str(json)?;
             let pod = Pod::from_wire(place.meta(&wire.metadata), &wire.metadata, wire.spec, &wire.status);
             Ok((wire.metadata, Object::Pod(pod)))
         }
         Kind::Event => {
-            let mut wire: WireEvent = serde_json::from_slice(json)?;
+            let mut wire: WireEvent = serde_json::from_str(json)?;
             let metadata = std::mem::take(&mut wire.metadata);
             let event = wire.slim(place.meta(&metadata));
             Ok((metadata, Object::Event(event)))
@@ -128,7 +132,7 @@ fn read(place: &Place, json: &[u8]) -> Read {
             usual(place, json, |it| Object::Workload(Workload::new(place.kind, it.meta, it.spec, it.status)))
         }
         Kind::Node => usual(place, json, Object::Node),
-        Kind::ServiceAccount => usual(place, json, Object::ServiceAccount),
+        Kind::ServiceAccount => usual(place, json, |it| Object::ServiceAccount(by_name_only(it))),
         Kind::Lease => usual(place, json, Object::Lease),
         Kind::Namespace => usual(place, json, Object::Namespace),
         Kind::PodDisruptionBudget => usual(place, json, Object::Budget),
@@ -141,7 +145,7 @@ fn read(place: &Place, json: &[u8]) -> Read {
         Kind::ResourceClaim => usual(place, json, Object::ResourceClaim),
         Kind::LimitRange => usual(place, json, Object::LimitRange),
         Kind::ResourceQuota => usual(place, json, Object::Quota),
-        Kind::Service => usual(place, json, |it| Object::Service(without_labels(it))),
+        Kind::Service => usual(place, json, |it| Object::Service(by_name_only(it))),
         Kind::ControllerRevision => flat(place, json, |it| Object::Revision(without_labels(it))),
         Kind::MutatingWebhookConfiguration => flat(place, json, Object::MutatingWebhooks),
         Kind::ValidatingWebhookConfiguration => flat(place, json, Object::ValidatingWebhooks),
@@ -149,13 +153,18 @@ fn read(place: &Place, json: &[u8]) -> Read {
         Kind::CSIStorageCapacity => flat(place, json, Object::StorageCapacity),
         Kind::PriorityClass => flat(place, json, Object::PriorityClass),
         Kind::RuntimeClass => flat(place, json, Object::RuntimeClass),
-        Kind::PodMetrics => flat(place, json, |it| Object::PodUsage(without_labels(it))),
+        Kind::PodMetrics => flat(place, json, |it| Object::PodUsage(by_name_only(it))),
     }
 }
 
 /// For the numerous kinds whose labels only repeat those of their pods.
 fn without_labels<Spec>(it: Resource<Spec>) -> Resource<Spec> {
     Resource { meta: Meta { labels: Default::default(), annotations: Default::default(), ..it.meta }, ..it }
+}
+
+/// For the numerous kinds that nothing refers to by UID, and that no Event is written about.
+fn by_name_only<Spec>(it: Resource<Spec>) -> Resource<Spec> {
+    without_labels(Resource { meta: Meta { uid: Str::default(), ..it.meta }, ..it })
 }
 
 #[derive(Default, Deserialize)]
@@ -170,19 +179,19 @@ struct Wire<Spec, Status> {
 }
 
 /// Reads a kind that has a spec and a status.
-fn usual<Spec, Status>(place: &Place, json: &[u8], wrap: impl FnOnce(Resource<Spec, Status>) -> Object) -> Read
+fn usual<Spec, Status>(place: &Place, json: &str, wrap: impl FnOnce(Resource<Spec, Status>) -> Object) -> Read
 where
     Spec: DeserializeOwned + Default,
     Status: DeserializeOwned + Default,
 {
-    let Wire { metadata, spec, status } = serde_json::from_slice(json)?;
+    let Wire { metadata, spec, status } = serde_json::from_str(json)?;
     let object = wrap(Resource { meta: place.meta(&metadata), spec, status });
     Ok((metadata, object))
 }
 
 /// Reads a kind whose fields stand beside its metadata.
-fn flat<Spec: DeserializeOwned>(place: &Place, json: &[u8], wrap: impl FnOnce(Resource<Spec>) -> Object) -> Read {
-    let spec = serde_json::from_slice(json)?;
+fn flat<Spec: DeserializeOwned>(place: &Place, json: &str, wrap: impl FnOnce(Resource<Spec>) -> Object) -> Read {
+    let spec = serde_json::from_str(json)?;
     usual(place, json, |it: Resource<Unread>| wrap(Resource { meta: it.meta, spec, status: it.status }))
 }
 

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::Str;
+
 macro_rules! kinds {
     ($($kind:ident $api_version:literal $plural:literal $namespaced:literal,)*) => {
         /// The kinds of object that the model holds.
@@ -11,6 +13,22 @@ macro_rules! kinds {
 
             pub fn name(self) -> &'static str {
                 match self { $(Kind::$kind => stringify!($kind),)* }
+            }
+
+            /// Its group and its name, as strings that cost nothing to clone.
+            pub(crate) fn names(self) -> (Str, Str) {
+                match self { $(Kind::$kind => {
+                    const GROUP: &str = group_of($api_version);
+                    (Str(arcstr::literal!(GROUP)), Str(arcstr::literal!(stringify!($kind))))
+                })* }
+            }
+
+            pub(crate) fn named(name: &str) -> Option<Kind> {
+                match name { $(stringify!($kind) => Some(Kind::$kind),)* _ => None }
+            }
+
+            pub fn group(self) -> &'static str {
+                match self { $(Kind::$kind => const { group_of($api_version) },)* }
             }
 
             pub fn api_version(self) -> &'static str {
@@ -67,7 +85,7 @@ kinds! {
 impl Kind {
     /// The kind with this name in this API group, whatever the version. An empty `api_version` matches any group.
     pub fn identify(api_version: &str, name: &str) -> Option<Kind> {
-        let kind = Self::ALL.iter().copied().find(|kind| kind.name() == name)?;
+        let kind = Self::named(name)?;
         let group = group_of(api_version);
         let same_group = group == kind.group() || (kind == Kind::Event && group == "events.k8s.io");
         (api_version.is_empty() || same_group).then_some(kind)
@@ -99,10 +117,6 @@ impl Kind {
         Self::ALL.iter().copied().find(is_called)
     }
 
-    pub fn group(self) -> &'static str {
-        group_of(self.api_version())
-    }
-
     /// Whether it makes pods from a template.
     pub fn is_workload(self) -> bool {
         use Kind::*;
@@ -115,8 +129,15 @@ impl Kind {
     }
 }
 
-pub(crate) fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+pub(crate) const fn group_of(api_version: &str) -> &str {
+    let mut length = 0;
+    while length < api_version.len() {
+        if api_version.as_bytes()[length] == b'/' {
+            return api_version.split_at(length).0;
+        }
+        length += 1;
+    }
+    ""
 }
 
 impl fmt::Display for Kind {

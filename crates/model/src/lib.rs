@@ -12,5 +12,5 @@ mod value;
 pub use decode::{Decoded, Header, Object, Unreadable, decode, without_place};
 pub use kind::Kind;
 pub use object::*;
-pub use store::{Affected, Coverage, Departure, Host, Model, NodeLoad, Pods, Slot, Table, Update};
+pub use store::{Affected, Coverage, Departure, Host, Model, NodeLoad, Pods, Slot, Spread, Table, Update, Usage};
 pub use value::*;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use holdup_diagnosis::{History, OutageSettings, Settings, diagnose};
+use holdup_diagnosis::{Effort, History, OutageSettings, Settings, diagnose};
 use holdup_model::{Kind, Model, Time, Update};
 use holdup_source::Cluster;
 use k8s_openapi::jiff::Timestamp;
@@ -97,7 +97,7 @@ impl Analysis {
         let mut changed = false;
         for update in batch {
             let affected = self.model.apply(update);
-            changed |= affected.troubled;
+            changed |= affected.is_anything();
             self.history.mark(affected);
         }
         changed
@@ -118,7 +118,7 @@ impl Analysis {
         let controller = by_rank().find_map(|diagnosis| diagnosis.node_controller.clone());
         let incidents = by_rank().find_map(|diagnosis| diagnosis.incidents.clone()).unwrap_or_default();
         let outages = OutageSettings { is_watching: true, asked_about: None, controller };
-        let settings = Settings { views, fix_budget: FIXES_PER_RUN, outages };
+        let settings = Settings { views, fix_budget: FIXES_PER_RUN, effort: Effort::STEADY, outages };
         let outcome = diagnose(model, &mut self.history, &settings, crate::now());
         self.sequence += 1;
         let closed = model.namespaces.iter().filter(|namespace| namespace.meta.is_terminating());

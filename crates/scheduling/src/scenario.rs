@@ -55,14 +55,9 @@ impl<'m> Scenario<'m> {
     ) -> impl Iterator<Item = (usize, &Arc<Node>)> + use<'_, 'm> {
         let (cpu, memory, hosts) = (demand.get(CPU), demand.get(MEMORY), self.model.hosts());
         let may_fit = move |host: &Host| {
-            let has =
-                |load: &NodeLoad, resource, total: i64, asked| asked <= (total - load.requested.get(resource)).max(0);
-            self.is_touched(host.slot)
-                || self
-                    .model
-                    .pods
-                    .load_at(host.slot)
-                    .is_none_or(|load| has(load, CPU, host.cpu, cpu) && has(load, MEMORY, host.memory, memory))
+            let [cpu_taken, memory_taken] = self.model.pods.requested_at(host.slot);
+            (cpu <= (host.cpu - cpu_taken).max(0) && memory <= (host.memory - memory_taken).max(0))
+                || self.is_touched(host.slot)
         };
         let start = start.min(hosts.len());
         let within = move |range: std::ops::Range<usize>| {

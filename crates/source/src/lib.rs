@@ -2,6 +2,7 @@
 //!
 //! Both cut their input into single JSON objects with one splitter, and hand each to `holdup_model::decode`.
 
+mod brackets;
 mod file;
 mod live;
 mod snapshot;

@@ -1,5 +1,7 @@
 //! Cuts a stream of JSON into single objects as it arrives, so that a list is never held whole.
 
+use crate::brackets::Brackets;
+
 /// Far above etcd's 1.5 MiB, even when pretty-printed.
 pub const MAX_OBJECT_BYTES: usize = 32 << 20;
 /// Far above the deepest schema of a custom resource.
@@ -41,8 +43,7 @@ pub struct Splitter {
     /// The depth between the elements of the list being streamed.
     items_depth: Option<usize>,
     is_list: bool,
-    in_string: bool,
-    escaped: bool,
+    brackets: Brackets,
     newlines: usize,
     skips_prose: bool,
     /// The beginning of the line of prose that is being skipped.
@@ -147,35 +148,19 @@ impl Splitter {
 
     /// Returns how many bytes belong to the current value, and why the scan stopped.
     fn scan(&mut self, bytes: &[u8], level: usize) -> (usize, Stop) {
-        let mut index = 0;
-        while let Some(&byte) = bytes.get(index) {
-            index += 1;
-            match byte {
-                _ if self.escaped => self.escaped = false,
-                b'"' => self.in_string = !self.in_string,
-                b'\\' if self.in_string => self.escaped = true,
-                _ if self.in_string => {
-                    index += memchr::memchr2(b'"', b'\\', &bytes[index..]).unwrap_or(bytes.len() - index)
-                }
-                b'{' | b'[' => {
-                    self.depth += 1;
-                    if self.depth > MAX_DEPTH {
-                        return (index, Stop::TooDeep);
-                    }
-                    if byte == b'[' && level == 0 && self.depth == 2 {
-                        return (index, Stop::ArrayStart);
-                    }
-                }
-                b'}' | b']' => {
-                    self.depth -= 1;
-                    if self.depth == level {
-                        return (index, Stop::ValueEnd);
-                    }
-                }
-                _ => {}
+        let mut depth = self.depth;
+        let (taken, stop) = self.brackets.scan(bytes, |bracket| {
+            // Only an opening bracket has this bit. A branch on it could not be predicted.
+            depth = depth + usize::from(bracket & 2) - 1;
+            match depth {
+                _ if depth == level => Some(Stop::ValueEnd),
+                _ if depth > MAX_DEPTH => Some(Stop::TooDeep),
+                2 if level == 0 && bracket == b'[' => Some(Stop::ArrayStart),
+                _ => None,
             }
-        }
-        (index, Stop::ChunkEnd)
+        });
+        self.depth = depth;
+        (taken, stop.unwrap_or(Stop::ChunkEnd))
     }
 }
 
@@ -227,7 +212,7 @@ mod tests {
 
         #[test]
         fn items_come_out_whole_wherever_the_chunks_break(
-            words in prop::collection::vec(r#"(items|["\\{}\[\]:, é\n])*"#, 0..5), chunk_size in 1usize..40, pretty: bool
+            words in prop::collection::vec(r#"(items|["\\{}\[\]:, é\n])*"#, 0..5), chunk_size in 1usize..200, pretty: bool
         ) {
             let items: Vec<_> = words.iter().map(|word| json!({word: [word, {"items": [word]}]})).collect();
             let list = json!({"a": words, "items": items, "kind": "List"});

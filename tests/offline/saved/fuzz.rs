@@ -48,7 +48,8 @@ fn diagnose_safely(input: &[u8]) -> bool {
     }
     let model = files.finish().model;
     let views = [(String::new(), View::default())].into();
-    let settings = Settings { views, fix_budget: 100, outages: Default::default() };
+    let settings =
+        Settings { views, fix_budget: 100, effort: holdup_diagnosis::Effort::WHOLE, outages: Default::default() };
     let now = model.newest_time().unwrap_or_else(crate::world::now).plus(600);
     for answer in diagnose(&model, &mut History::default(), &settings, now).answers.values() {
         for finding in &answer.findings {

@@ -14,15 +14,16 @@ const LISTED_OBJECTS: usize = 10;
 
 pub(super) fn gaps(model: &Model, view: &View, findings: &[Reported]) -> Vec<Gap> {
     let mut needed: BTreeSet<Kind> = findings.iter().flat_map(|it| it.finding.unread.iter().copied()).collect();
-    needed.extend(findings.iter().flat_map(|it| unread_owners(model, &it.finding)));
+    needed.extend(unread_owners(model, findings.iter().map(|it| &*it.finding)));
     needed.extend(ESSENTIAL.into_iter().chain(view.needs_namespace_labels().then_some(Kind::Namespace)));
     gaps_within(model, view, &needed)
 }
 
-/// The kinds of workload above the finding's pods of which none were read.
-pub(super) fn unread_owners(model: &Model, finding: &Finding) -> BTreeSet<Kind> {
+/// The kinds of workload above the findings' pods of which none were read.
+pub(super) fn unread_owners<'a>(model: &Model, findings: impl IntoIterator<Item = &'a Finding>) -> BTreeSet<Kind> {
     let unread: Vec<_> = Kind::ALL.iter().filter(|kind| kind.is_workload() && !model.knows_some(**kind)).collect();
-    let owners = finding.pods.iter().filter(|_| !unread.is_empty()).flat_map(|pod| model.owners_of(pod));
+    let pods = findings.into_iter().take_while(|_| !unread.is_empty()).flat_map(|finding| &finding.pods);
+    let owners = pods.flat_map(|pod| model.owners_of(pod));
     owners.filter_map(|owner| owner.known_kind().filter(|kind| unread.contains(&kind))).collect()
 }
 
@@ -102,26 +103,28 @@ fn cost(kind: Kind) -> &'static str {
     }
 }
 
+fn essential_kind(finding: &Finding) -> Option<Kind> {
+    finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind))
+}
+
 /// Whether the trouble may have ended unseen, or have a cause that cannot be seen.
 pub(super) fn is_out_of_date(model: &Model, finding: &Finding) -> bool {
     let of_pods = (!finding.subject.is(Kind::Node)).then_some(Kind::Pod);
-    let subject_kind = finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind));
     // A lost node explains most troubles, and they would be blamed on something else.
     of_pods
         .into_iter()
-        .chain(subject_kind)
+        .chain(essential_kind(finding))
         .chain([Kind::Node])
         .any(|kind| matches!(model.coverage(kind), Some(Coverage::Stale(_))))
 }
 
 /// Whether the trouble's absence may only mean that it can no longer be seen.
 pub(super) fn is_blind_to(model: &Model, finding: &Finding) -> bool {
-    let subject_kind = finding.subject.known_kind().filter(|kind| ESSENTIAL.contains(kind));
     let is_lost = |kind| model.coverage(kind).is_some_and(|it| matches!(it, Coverage::Missing(_) | Coverage::Stale(_)));
     let is_involved = |kind, key: &holdup_model::Key| match kind {
         Kind::Pod if finding.pods.iter().any(|pod| pod.meta.key == *key) => true,
         _ => finding.subject.is(kind) && finding.subject.key == *key,
     };
-    [Kind::Pod].into_iter().chain(subject_kind).any(is_lost)
+    [Kind::Pod].into_iter().chain(essential_kind(finding)).any(is_lost)
         || model.unreadable().any(|(kind, key, _)| is_involved(kind, key))
 }

@@ -1,5 +1,6 @@
 //! `(model, history, settings, now) -> (findings, history, wants, next_wake)`.
 
+mod effort;
 mod gaps;
 mod ignore;
 mod remedies;
@@ -14,9 +15,10 @@ use std::{
     sync::Arc,
 };
 
+pub use effort::Effort;
 pub use gaps::gaps_for;
 use holdup_api::{self as api, Basis, Gap};
-use holdup_model::{Affected, LogSource, Model, ObjectRef, Str, Time};
+use holdup_model::{Affected, LogSource, Model, ObjectRef, Spread, Str, Time};
 pub use ignore::IgnoreRule;
 pub use survey::Exam;
 pub use view::{SpecError, View};
@@ -29,6 +31,8 @@ pub struct Settings {
     pub views: BTreeMap<String, View>,
     /// For how many findings one call works out fixes. The rest follow in later calls, worst first.
     pub fix_budget: usize,
+    /// For findings that only another object's change can have altered, and for fixes that are checked again.
+    pub effort: Effort,
     pub outages: OutageSettings,
 }
 
@@ -119,7 +123,7 @@ const RESOLUTION_SECONDS: i64 = 1800;
 impl History {
     /// Records what an update to the model may have changed. The next diagnosis looks at only that.
     pub fn mark(&mut self, affected: Affected) {
-        self.remedies.model_changed |= affected.troubled;
+        self.remedies.model_changed |= affected.is_anything();
         self.survey.mark(affected);
     }
 
@@ -136,11 +140,7 @@ impl History {
     pub fn restore_outages(&mut self, mut stored: Vec<Outage>) {
         stored.sort_by_key(|outage| outage.began);
         for outage in stored {
-            self.survey.mark(Affected {
-                subjects: [ObjectRef::node(&outage.node)].into(),
-                troubled: true,
-                everything: false,
-            });
+            self.survey.mark(Affected::subjects([ObjectRef::node(&outage.node)], Spread::Cluster));
             self.survey.outages.restore(outage, true);
         }
     }
@@ -149,7 +149,7 @@ impl History {
 pub fn diagnose(model: &Model, history: &mut History, settings: &Settings, now: Time) -> Outcome {
     let mut wake = Wake { now, next: None };
     let focus = settings.views.values().find_map(|view| view.focus.as_ref());
-    history.survey.refresh(model, focus, &settings.outages, &mut wake);
+    history.survey.refresh(model, focus, settings, &mut wake);
     history.tracks.retain(|name, _| settings.views.contains_key(name));
     history.resolutions.retain(|_, resolution| now.since(resolution.at) < RESOLUTION_SECONDS);
 
@@ -163,7 +163,7 @@ pub fn diagnose(model: &Model, history: &mut History, settings: &Settings, now: 
         answer.gaps = gaps::gaps(model, view, &answer.findings);
         answers.insert(name.clone(), answer);
     }
-    history.remedies.attach(model, focus, &mut answers, settings.fix_budget, &mut wake);
+    history.remedies.attach(model, focus, &mut answers, settings, &mut wake);
 
     let reported = answers.values().flat_map(|answer| &answer.findings).filter(|it| !it.is_held);
     let subjects: BTreeSet<&ObjectRef> = reported.map(|reported| &reported.finding.subject).collect();

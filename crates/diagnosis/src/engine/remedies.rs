@@ -9,12 +9,14 @@ use std::{
 use holdup_api::Basis;
 use holdup_model::{Model, ObjectRef, Time};
 
-use super::{Answer, Exam, Wake, gaps::unread_owners};
+use super::{Answer, Effort, Exam, Settings, Wake, effort::cost_of_fixes, gaps::unread_owners};
 use crate::{Audience, Finding, Fix, symptom};
 
 /// A fix also depends on what its finding does not mention, such as a quota, so it is checked again this often for
 /// as long as the cluster keeps changing.
 const RECHECK_SECONDS: i64 = 60;
+/// An Event waits for its finding's first fixes, so those get several times the effort.
+const FIRST_TIME_SHARES: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Remedies {
@@ -35,7 +37,7 @@ impl Remedies {
         model: &Model,
         focus: Option<&ObjectRef>,
         answers: &mut BTreeMap<String, Answer>,
-        budget: usize,
+        settings: &Settings,
         wake: &mut Wake,
     ) {
         let reported = || answers.values().flat_map(|answer| &answer.findings);
@@ -51,7 +53,16 @@ impl Remedies {
         outdated.retain(|finding| seen.insert(&finding.id));
         // Findings with no fix yet go first, or a few that keep changing would starve the rest. Ties stay in the order
         // of the report, so that in a storm the few that fit in a status are done first.
-        outdated.sort_by_key(|it| (self.by_id.get(&it.id).map(|remedy| remedy.at), Reverse(it.severity)));
+        let worked_out =
+            |it: &Finding| self.by_id.get(&it.id).filter(|old| old.finding.causes == it.causes).map(|old| old.at);
+        outdated.sort_by_cached_key(|it| (worked_out(it), Reverse(it.severity)));
+        let (new, known) = outdated.split_at(outdated.partition_point(|it| worked_out(it).is_none()));
+        let afforded = |effort: Effort, findings: &[&Arc<Finding>]| {
+            effort.affords(findings.iter().map(|finding| cost_of_fixes(model, finding)))
+        };
+        let first_time = afforded(Effort(settings.effort.0.saturating_mul(FIRST_TIME_SHARES)), new);
+        let again = if first_time < new.len() { 0 } else { afforded(settings.effort, known) };
+        let budget = settings.fix_budget.min(first_time + again);
         if outdated.len() > budget {
             wake.is_before(wake.now.plus(1));
         }
@@ -59,7 +70,7 @@ impl Remedies {
             let exam = Exam::of_finding(model, finding, focus, wake.now);
             let mut fixes = symptom::analyzer(finding.symptom).map(|it| (it.fixes)(&exam, finding)).unwrap_or_default();
             // An owner that was not read may undo a fix, or have a better one.
-            if !unread_owners(model, finding).is_empty() {
+            if !unread_owners(model, [&**finding]).is_empty() {
                 fixes.iter_mut().for_each(|fix| fix.verified = false);
             }
             let remedy = Remedy { finding: finding.clone(), fixes: fixes.into(), at: wake.now, model_changed: false };

@@ -7,15 +7,16 @@ use std::{
 };
 
 use holdup_api::{Cause, Symptom};
-use holdup_model::{Affected, Kind, Model, ObjectRef, Pod, Time};
+use holdup_model::{Affected, Kind, Model, ObjectRef, Pod, Spread, Time};
 
-use super::{Wake, Want};
-use crate::{Finding, OutageSettings, outage::Outages, symptom::ANALYZERS};
+use super::{Effort, Settings, Wake, Want, effort::cost_of_look};
+use crate::{Finding, Reach, outage::Outages, symptom::ANALYZERS};
 
 /// Holds only the subjects that are in trouble or have a time to be looked at again.
 pub(super) struct Survey {
     subjects: BTreeMap<ObjectRef, Examined>,
     dirty: Affected,
+    runs: u64,
     pub outages: Outages,
 }
 
@@ -24,6 +25,20 @@ struct Examined {
     findings: Vec<Arc<Finding>>,
     wants: BTreeSet<Want>,
     wake: Option<Time>,
+    /// The first run since the last look before which something within its reach changed.
+    stale_since: Option<u64>,
+}
+
+impl Examined {
+    fn reach(&self, subject: &ObjectRef) -> Reach {
+        // A node that is being emptied has no finding for as long as there is room for its pods.
+        let least = if subject.is(Kind::Node) && self.wake.is_some() { Reach::Cluster } else { Reach::Neighbours };
+        self.findings.iter().map(|finding| finding.reach()).fold(least, Reach::max)
+    }
+
+    fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.findings.iter().flat_map(|finding| &finding.pods)
+    }
 }
 
 /// What an analyzer is given to look at one subject.
@@ -97,7 +112,7 @@ impl<'a> Exam<'a> {
 
 impl Default for Survey {
     fn default() -> Self {
-        Self { subjects: BTreeMap::new(), dirty: Affected::everything(), outages: Outages::default() }
+        Self { subjects: BTreeMap::new(), dirty: Affected::everything(), runs: 0, outages: Outages::default() }
     }
 }
 
@@ -122,13 +137,19 @@ impl Survey {
         self.subjects.get(subject).into_iter().flat_map(|examined| &examined.wants)
     }
 
-    pub fn refresh(&mut self, model: &Model, focus: Option<&ObjectRef>, outages: &OutageSettings, wake: &mut Wake) {
-        let dirty = std::mem::take(&mut self.dirty);
-        let lost = self.outages.refresh(model, &dirty, outages, wake);
+    pub fn refresh(&mut self, model: &Model, focus: Option<&ObjectRef>, settings: &Settings, wake: &mut Wake) {
+        let mut dirty = std::mem::take(&mut self.dirty);
+        let lost = self.outages.refresh(model, &dirty, &settings.outages, wake);
+        if !lost.is_empty() {
+            // Other findings name an outage as their root.
+            dirty.merge(Affected::subjects(lost.iter().map(ObjectRef::node), Spread::Cluster));
+        }
+        self.mark_stale(&dirty);
         let mut due = if dirty.everything { all_subjects(model) } else { dirty.subjects };
-        due.extend(lost.iter().map(ObjectRef::node));
-        let is_due = |examined: &Examined| dirty.troubled || examined.wake.is_some_and(|at| at <= wake.now);
+        let is_due = |examined: &Examined| dirty.everything || examined.wake.is_some_and(|at| at <= wake.now);
         due.extend(self.subjects.iter().filter(|(_, examined)| is_due(examined)).map(|(subject, _)| subject.clone()));
+        due.extend(lost.iter().map(ObjectRef::node));
+        due.extend(self.stalest(model, &due, settings.effort, wake));
         for subject in due {
             let earlier = self.subjects.remove(&subject).unwrap_or_default().findings;
             // A ReplicaSet is a subject only while no Deployment owns it.
@@ -138,7 +159,8 @@ impl Survey {
             let exam =
                 Exam { focus, outages: Some(&self.outages), earlier: &earlier, ..Exam::new(model, &subject, wake.now) };
             let findings = ANALYZERS.iter().filter_map(|analyzer| (analyzer.examine)(&exam)).map(Arc::new).collect();
-            let examined = Examined { findings, wake: exam.wake.get().next, wants: exam.into_wants() };
+            let examined =
+                Examined { findings, wake: exam.wake.get().next, wants: exam.into_wants(), stale_since: None };
             if !examined.findings.is_empty() || examined.wake.is_some() {
                 self.subjects.insert(subject, examined);
             }
@@ -146,6 +168,35 @@ impl Survey {
         if let Some(first) = self.subjects.values().filter_map(|examined| examined.wake).min() {
             wake.is_before(first);
         }
+    }
+
+    fn mark_stale(&mut self, dirty: &Affected) {
+        self.runs += 1;
+        let nodes: BTreeSet<_> = dirty.subjects.iter().filter(|it| it.is(Kind::Node)).map(|it| &it.key.name).collect();
+        for (subject, examined) in self.subjects.iter_mut().filter(|(_, examined)| examined.stale_since.is_none()) {
+            let felt_from = match examined.reach(subject) {
+                Reach::Neighbours => Spread::Cluster,
+                Reach::Room => Spread::Room,
+                Reach::Cluster => Spread::Neighbours,
+            };
+            let is_stale = dirty.spread >= felt_from
+                || dirty.namespaces.contains(&subject.key.namespace)
+                || examined.pods().any(|pod| nodes.contains(&pod.node));
+            examined.stale_since = is_stale.then_some(self.runs);
+        }
+    }
+
+    /// The stale subjects whose turn it is. If others are left, the engine wakes again at once.
+    fn stalest(&self, model: &Model, due: &BTreeSet<ObjectRef>, effort: Effort, wake: &mut Wake) -> Vec<ObjectRef> {
+        let stale = self.subjects.iter().filter(|(subject, it)| it.stale_since.is_some() && !due.contains(subject));
+        let mut stale: Vec<_> = stale.collect();
+        stale.sort_by_key(|(_, examined)| examined.stale_since);
+        let costs = || stale.iter().map(|(subject, it)| cost_of_look(model, it.reach(subject), it.pods().count()));
+        let afforded = effort.keeping_up_with(costs()).affords(costs());
+        if afforded < stale.len() {
+            wake.is_before(wake.now.plus(1));
+        }
+        stale[..afforded].iter().map(|(subject, _)| ObjectRef::clone(subject)).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{Key, Kind, Node, ObjectRef, Pod, Time, annotation, taint_key};
 
-use super::{Analyzer, budget_blocked, impact};
+use super::{Analyzer, Reach, budget_blocked, impact};
 use crate::{
     Finding, Fix, Text,
     disruption::Amendment,
@@ -18,6 +18,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::DrainBlocked,
+    reach: |_| Reach::Cluster,
     examine,
     fixes,
     ending: |model, finding, _| match model.nodes.get(&finding.subject.key) {

@@ -31,12 +31,29 @@ use crate::{Finding, Fix, Text, engine::Exam};
 
 pub struct Analyzer {
     pub symptom: Symptom,
+    pub reach: fn(&Finding) -> Reach,
     /// Runs for every subject that changed, so it must be cheap when nothing is wrong.
     pub examine: fn(&Exam) -> Option<Finding>,
     /// Runs only for findings that are reported. Safest first.
     pub fixes: fn(&Exam, &Finding) -> Vec<Fix>,
     /// Says how the finding ended, given those of its pods that still exist.
     pub ending: fn(&Model, &Finding, &[&Arc<Pod>]) -> Text,
+}
+
+/// What a finding depends on beyond its subject's own objects, and so which changes call for another look at it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Its namespace, and its pods' nodes with the pods on them.
+    Neighbours,
+    /// Also the room on every node.
+    Room,
+    Cluster,
+}
+
+impl Finding {
+    pub fn reach(&self) -> Reach {
+        analyzer(self.symptom).map_or(Reach::Cluster, |analyzer| (analyzer.reach)(self))
+    }
 }
 
 pub const ANALYZERS: &[Analyzer] = &[

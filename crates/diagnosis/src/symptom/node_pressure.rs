@@ -3,7 +3,7 @@
 use holdup_api::{Basis, Cause, Symptom};
 use holdup_model::{Kind, Pod};
 
-use super::{Analyzer, displaced, pinned};
+use super::{Analyzer, Reach, displaced, pinned};
 use crate::{
     Finding, Fix,
     engine::Exam,
@@ -13,6 +13,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::NodePressure,
+    reach: |_| Reach::Neighbours,
     examine,
     fixes,
     ending: |_, _, _| text!("The node no longer reports pressure."),

@@ -6,7 +6,7 @@ use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{Kind, ObjectRef, Pod};
 
 use super::{
-    Analyzer,
+    Analyzer, Reach,
     case::{self, Case, Explanation, Standing, advice},
     impact::{self, Replacements},
 };
@@ -20,6 +20,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::StuckTerminating,
+    reach: |_| Reach::Neighbours,
     examine,
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
     ending: |_, _, _| text!("The deleted pods are gone."),

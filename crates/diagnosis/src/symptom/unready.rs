@@ -6,7 +6,7 @@ use holdup_api::{Basis, Cause, Symptom};
 use holdup_model::{ContainerStatus, Model, Phase, Pod, Str, Time};
 
 use super::{
-    Analyzer,
+    Analyzer, Reach,
     case::{self, Case, Explanation, advice, patience, who},
     crash_loop,
     probe::{self, Probing},
@@ -15,6 +15,7 @@ use crate::{Fix, engine::Exam, text::relayed};
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::Unready,
+    reach: |_| Reach::Neighbours,
     examine: |exam| case::examine(exam, Symptom::Unready, cases(exam)),
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
     ending: |_, _, survivors| match survivors {

@@ -71,13 +71,15 @@ pub struct ObjectRef {
 
 impl ObjectRef {
     pub fn new(kind: Kind, key: &Key) -> Self {
-        Self { group: kind.group().into(), kind: kind.name().into(), key: key.clone() }
+        let (group, kind) = kind.names();
+        Self { group, kind, key: key.clone() }
     }
 
     pub fn node(name: &Str) -> Self {
         Self::new(Kind::Node, &Key::cluster(name))
     }
 
+    #[inline]
     pub fn is(&self, kind: Kind) -> bool {
         self.kind == kind.name() && self.group == kind.group()
     }
@@ -90,7 +92,7 @@ impl ObjectRef {
 
     /// `None` for a custom kind.
     pub fn known_kind(&self) -> Option<Kind> {
-        Kind::ALL.iter().copied().find(|kind| self.is(*kind))
+        Kind::named(&self.kind).filter(|kind| self.group == kind.group())
     }
 }
 

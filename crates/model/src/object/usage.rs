@@ -17,10 +17,3 @@ pub struct ContainerUsage {
     pub name: Str,
     pub usage: ResourceList,
 }
-
-impl PodUsage {
-    /// In the scheduler's unit, summed over the containers.
-    pub fn amount(&self, resource: &str) -> i64 {
-        self.spec.containers.iter().filter_map(|it| it.usage.amount(resource)).fold(0, i64::saturating_add)
-    }
-}

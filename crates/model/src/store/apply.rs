@@ -1,9 +1,9 @@
 //! The one way in which the model changes.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use super::{pods::unindex, relist::Seen};
-use crate::{CPU, Coverage, Decoded, Host, Kind, MEMORY, Model, Object, Table, Time, object::*};
+use super::{affected::brings_no_news, pods::unindex, relist::Seen};
+use crate::{Affected, CPU, Coverage, Decoded, Host, Kind, MEMORY, Model, Object, Spread, Table, Time, object::*};
 
 #[derive(Debug)]
 pub enum Update {
@@ -20,39 +20,16 @@ pub enum Update {
     },
 }
 
-/// What an update may have changed the diagnosis of.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Affected {
-    /// Subjects that may have gone from healthy to troubled.
-    pub subjects: BTreeSet<ObjectRef>,
-    /// Whether anything changed. A subject already in trouble depends on the whole cluster.
-    pub troubled: bool,
-    pub everything: bool,
-}
-
-impl Affected {
-    pub fn everything() -> Self {
-        Self { subjects: BTreeSet::new(), troubled: true, everything: true }
-    }
-
-    pub fn merge(&mut self, other: Affected) {
-        self.troubled |= other.troubled;
-        self.everything |= other.everything;
-        if self.everything {
-            self.subjects.clear();
-        } else {
-            self.subjects.extend(other.subjects);
-        }
-    }
-}
-
 /// Declares where the kinds with no index of their own are stored.
 macro_rules! plain_tables {
     ($($kind:ident $variant:ident $field:ident,)*) => {
         impl Model {
             fn put_plain(&mut self, object: Object) -> bool {
                 match object {
-                    $(Object::$variant(item) => put_if_changed(&mut self.$field, item),)*
+                    $(Object::$variant(mut item) => {
+                        self.sharing.meta(&mut item.meta);
+                        put_if_changed(&mut self.$field, item)
+                    })*
                     _ => false,
                 }
             }
@@ -91,7 +68,6 @@ plain_tables! {
     LimitRange LimitRange limit_ranges,
     ResourceQuota Quota quotas,
     Lease Lease leases,
-    PodMetrics PodUsage usage,
     ServiceAccount ServiceAccount service_accounts,
     ControllerRevision Revision revisions,
     Service Service services,
@@ -157,7 +133,7 @@ impl Model {
                 // What was known of it is out of date, and would mislead.
                 let affected = self.remove(kind, &key);
                 self.unreadable.insert((kind, key), why);
-                return Affected { troubled: true, ..affected };
+                return Affected { spread: Spread::Cluster, ..affected };
             }
         };
         let was_unreadable = !self.unreadable.is_empty() && self.unreadable.remove(&(kind, key.clone())).is_some();
@@ -165,12 +141,28 @@ impl Model {
         let affected = match object {
             Object::Event(event) => {
                 let changed = self.events.insert(event);
-                let subjects: BTreeSet<_> = changed.iter().map(|about| self.subject_above(about)).collect();
-                Affected { troubled: !subjects.is_empty(), subjects, everything: false }
+                self.with_new_evidence(&changed)
             }
+            // Most of a second list is this, and what depends on an object takes long to tell.
+            object if self.holds(&object) => Affected::default(),
             object => self.tracking(kind, &key, |model| model.store(object)),
         };
-        Affected { troubled: affected.troubled || was_unreadable, ..affected }
+        if was_unreadable { Affected { spread: Spread::Cluster, ..affected } } else { affected }
+    }
+
+    /// Whether one of the numerous kinds is stored as it is.
+    fn holds(&self, object: &Object) -> bool {
+        match object {
+            Object::Pod(pod) => self.pods.get(&pod.meta.key).is_some_and(|old| **old == *pod),
+            Object::Workload(workload) => self.workload(&workload.to_ref()).is_some_and(|old| **old == *workload),
+            Object::Node(node) => self.nodes.get(&node.meta.key).is_some_and(|old| brings_no_news(old, node)),
+            _ => false,
+        }
+    }
+
+    fn with_new_evidence(&self, objects: &[ObjectRef]) -> Affected {
+        let spread = if objects.is_empty() { Spread::Nowhere } else { Spread::Neighbours };
+        Affected::subjects(objects.iter().map(|about| self.subject_above(about)), spread)
     }
 
     /// A pod keeps one log for each container.
@@ -178,10 +170,11 @@ impl Model {
         if self.pods.get(&log.source.pod).is_none_or(|pod| pod.meta.uid != log.source.uid) {
             return Affected::default();
         }
+        let affected = Affected::subjects([], Spread::Neighbours).within(&log.source.pod.namespace);
         let logs = self.logs.entry(log.source.pod.clone()).or_default();
         logs.retain(|other| other.source.container != log.source.container);
         logs.push(log);
-        Affected { troubled: true, ..Affected::default() }
+        affected
     }
 
     fn remove_event(&mut self, event: &Event) -> Affected {
@@ -192,9 +185,8 @@ impl Model {
         if is_in_trouble && self.events.outlive(&event.about, &event.name) {
             return Affected::default();
         }
-        let troubled = self.events.remove(&event.about, &event.name);
-        let subjects = troubled.then(|| self.subject_above(&event.about)).into_iter().collect();
-        Affected { subjects, troubled, everything: false }
+        let was_there = self.events.remove(&event.about, &event.name);
+        self.with_new_evidence(was_there.then(|| event.about.clone()).as_slice())
     }
 
     fn remove(&mut self, kind: Kind, key: &Key) -> Affected {
@@ -206,53 +198,10 @@ impl Model {
         self.tracking(kind, key, |model| model.discard(kind, key) || was_unreadable)
     }
 
-    /// Runs a change, and names the subjects that depend on the object before or after it.
-    fn tracking(&mut self, kind: Kind, key: &Key, change: impl FnOnce(&mut Self) -> bool) -> Affected {
-        // Everything is looked at once a kind's first list ends, so there is no need to keep track until then.
-        if !self.coverage.contains_key(&kind) {
-            change(self);
-            return Affected::everything();
-        }
-        let mut subjects = self.dependents(kind, key);
-        if !change(self) {
-            return Affected::default();
-        }
-        subjects.extend(self.dependents(kind, key));
-        Affected { subjects, troubled: true, everything: false }
-    }
-
-    fn dependents(&self, kind: Kind, key: &Key) -> BTreeSet<ObjectRef> {
-        let itself = ObjectRef::new(kind, key);
-        let budgets = || self.budgets.in_namespace(&key.namespace).map(|budget| budget.to_ref());
-        let around = |pod: &Pod| {
-            let node = pod.node.given().map(ObjectRef::node);
-            let budgets: Vec<_> = self.budgets_over(pod).map(|budget| budget.to_ref()).collect();
-            [self.subject_of(pod)].into_iter().chain(node).chain(budgets)
-        };
-        match kind {
-            Kind::Pod => self.pods.get(key).into_iter().flat_map(|pod| around(pod)).collect(),
-            Kind::Node => self.pods.on_node(&key.name).flat_map(|pod| around(pod)).chain([itself]).collect(),
-            Kind::PodDisruptionBudget => {
-                let selector = self.budgets.get(key).and_then(|budget| budget.spec.selector.as_ref());
-                let pods = selector.map(|selector| self.pods.select(&key.namespace, selector)).unwrap_or_default();
-                pods.into_iter().flat_map(|pod| around(pod)).chain([itself]).collect()
-            }
-            Kind::PersistentVolumeClaim => self.pods.using_claim(key).map(|pod| self.subject_of(pod)).collect(),
-            _ if kind.is_workload() => {
-                let below = self.pods_under(&itself).into_iter().map(|pod| self.subject_of(pod));
-                below.chain(budgets()).chain([self.subject_above(&itself), itself.clone()]).collect()
-            }
-            _ => BTreeSet::new(),
-        }
-    }
-
     /// Returns whether the object differs from the stored one.
     fn store(&mut self, object: Object) -> bool {
         match object {
             Object::Pod(mut pod) => {
-                if self.pods.get(&pod.meta.key).is_some_and(|old| **old == pod) {
-                    return false;
-                }
                 self.notice_departure(&pod);
                 pod.node = self.pods.by_node.shared_name(&pod.node);
                 self.sharing.meta(&mut pod.meta);
@@ -260,12 +209,8 @@ impl Model {
                 self.pods.insert(pod.into());
             }
             Object::Workload(mut workload) => {
-                let reference = workload.to_ref();
-                if self.workload(&reference).is_some_and(|old| **old == workload) {
-                    return false;
-                }
-                self.discard(workload.kind, &reference.key);
-                self.sharing.meta(&mut workload.meta);
+                self.discard(workload.kind, &workload.meta.key);
+                self.sharing.owning_meta(&mut workload.meta);
                 self.sharing.template(&mut workload.spec.template);
                 let workload = Arc::new(workload);
                 if let Some(owner) = workload.meta.owner_ref() {
@@ -274,11 +219,9 @@ impl Model {
                 self.workloads.entry(workload.kind).or_default().insert(workload);
             }
             Object::Node(mut node) => {
-                node.status.slot = self.pods.slot(node.meta.name());
-                if self.nodes.get(&node.meta.key).is_some_and(|old| **old == node) {
-                    return false;
-                }
                 self.discard(Kind::Node, &node.meta.key);
+                node.meta.key.name = self.pods.by_node.shared_name(node.meta.name());
+                self.sharing.meta(&mut node.meta);
                 self.kubelet_minor = self.kubelet_minor.max(minor_of(&node.status.node_info.kubelet_version));
                 let slot = self.pods.by_node.set_exists(node.meta.name(), true);
                 node.status.slot = Some(slot);
@@ -293,11 +236,23 @@ impl Model {
                 self.nodes.insert(node);
             }
             Object::Revision(mut revision) => {
-                self.sharing.meta(&mut revision.meta);
                 if let Some(template) = &mut revision.spec.template {
                     self.sharing.template(template);
                 }
                 return self.put_plain(Object::Revision(revision));
+            }
+            Object::Service(mut service) => {
+                self.sharing.name(&mut service.meta.key.name);
+                self.sharing.labels(&mut service.spec.selector);
+                return self.put_plain(Object::Service(service));
+            }
+            Object::ServiceAccount(mut account) => {
+                self.sharing.name(&mut account.meta.key.name);
+                return self.put_plain(Object::ServiceAccount(account));
+            }
+            Object::PodUsage(usage) => {
+                let shared_key = self.pods.get(&usage.meta.key).map_or(&usage.meta.key, |pod| &pod.meta.key);
+                return self.usage.insert(shared_key, &usage);
             }
             other => return self.put_plain(other),
         }
@@ -308,6 +263,9 @@ impl Model {
     fn discard(&mut self, kind: Kind, key: &Key) -> bool {
         if kind == Kind::Pod {
             return self.pods.remove(key).is_some();
+        }
+        if kind == Kind::PodMetrics {
+            return self.usage.remove(key);
         }
         if kind == Kind::Node {
             let Some(node) = self.nodes.remove(key) else { return false };
@@ -339,6 +297,7 @@ impl Model {
         let mut gone = match (kind, self.workloads.get(&kind)) {
             (Kind::Pod, _) => keys_of(self.pods.all(), unseen),
             (Kind::Node, _) => keys_of(&self.nodes, unseen),
+            (Kind::PodMetrics, _) => self.usage.pods().filter(|key| unseen(key)).cloned().collect(),
             (_, Some(workloads)) => keys_of(workloads, unseen),
             _ => self.plain_keys(kind, unseen),
         };

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Kind, Model, ObjectRef, Phase, Pod, Time};
+use crate::{Kind, List, Model, ObjectRef, Phase, Pod, Str, Time};
 
 const MOST: usize = 4096;
 const KEPT_SECONDS: i64 = 3600;
@@ -17,6 +17,8 @@ pub struct Departure {
     pub at: Time,
     /// Its controller's generation then. A later one shows that the controller was scaled or changed.
     pub owner_generation: Option<i64>,
+    /// The UIDs of its controller's pods that were made in that very second, but before it went.
+    pub contemporaries: List<Str>,
     pub node_was_down: bool,
 }
 
@@ -64,8 +66,10 @@ impl Model {
         }
         let mut pod = Pod::clone(before);
         (pod.meta.deleted, pod.status.conditions) = (Some(at), latest.status.conditions.clone());
+        let siblings = pod.meta.owner_ref().into_iter().flat_map(|owner| self.pods.owned_by(&owner));
         let departure = Departure {
             at,
+            contemporaries: siblings.filter(|it| it.meta.created >= Some(at)).map(|it| it.meta.uid.clone()).collect(),
             owner_generation: pod.meta.owner_ref().and_then(|owner| Some(self.workload(&owner)?.meta.generation)),
             node_was_down: self.nodes.named(&pod.node).is_some_and(|node| node.is_down()),
             pod: pod.into(),

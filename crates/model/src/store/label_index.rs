@@ -3,23 +3,25 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Labels, Operator, Pod, Selector, Str, Table};
+use crate::{Labels, Operator, Pod, Requirement, Selector, Str, Table};
 
 /// One namespace's pods, grouped by label set, so that a selector is matched once for each workload.
 #[derive(Default)]
 pub(super) struct LabelIndex {
     groups: BTreeMap<Labels, Table<Pod>>,
-    groups_with: BTreeMap<(Str, Str), BTreeSet<Labels>>,
+    /// Each key and value, with each label set that has them.
+    groups_with: BTreeSet<(Str, Str, Labels)>,
+}
+
+fn entries(labels: &Labels) -> impl Iterator<Item = (Str, Str, Labels)> {
+    labels.iter().map(|(key, value)| (key.clone(), value.clone(), labels.clone()))
 }
 
 impl LabelIndex {
     pub fn insert(&mut self, pod: &Arc<Pod>) {
-        let labels = &pod.meta.labels;
-        let group = self.groups.entry(labels.clone()).or_default();
+        let group = self.groups.entry(pod.meta.labels.clone()).or_default();
         if group.is_empty() {
-            for pair in labels.iter() {
-                self.groups_with.entry(pair.clone()).or_default().insert(labels.clone());
-            }
+            self.groups_with.extend(entries(&pod.meta.labels));
         }
         group.insert(pod.clone());
     }
@@ -28,14 +30,9 @@ impl LabelIndex {
         let labels = &pod.meta.labels;
         let Some(group) = self.groups.get_mut(labels) else { return };
         group.remove(&pod.meta.key);
-        if !group.is_empty() {
-            return;
-        }
-        self.groups.remove(labels);
-        for pair in labels.iter() {
-            if self.groups_with.get_mut(pair).is_some_and(|groups| groups.remove(labels) && groups.is_empty()) {
-                self.groups_with.remove(pair);
-            }
+        if group.is_empty() {
+            self.groups.remove(labels);
+            entries(labels).for_each(|entry| drop(self.groups_with.take(&entry)));
         }
     }
 
@@ -44,20 +41,32 @@ impl LabelIndex {
     }
 
     pub fn select(&self, selector: &Selector) -> Vec<&Arc<Pod>> {
-        let narrowest = selector
-            .requirements
-            .iter()
-            .filter(|requirement| requirement.operator == Operator::In)
-            .map(|requirement| {
-                let values: BTreeSet<_> = requirement.values.iter().collect();
-                let having = |value: &Str| self.groups_with.get(&(requirement.key.clone(), value.clone()));
-                values.into_iter().filter_map(having).collect::<Vec<_>>()
-            })
-            .min_by_key(|sets| sets.iter().map(|set| set.len()).sum::<usize>());
-        let groups: Vec<_> = match narrowest {
-            Some(sets) => sets.into_iter().flatten().filter_map(|labels| self.groups.get_key_value(labels)).collect(),
+        let groups: Vec<_> = match self.narrowest(selector) {
+            Some(sets) => sets.into_iter().filter_map(|labels| self.groups.get_key_value(labels)).collect(),
             None => self.groups.iter().collect(),
         };
         groups.into_iter().filter(|(labels, _)| selector.matches(labels)).flat_map(|(_, pods)| pods.iter()).collect()
+    }
+
+    /// The label sets that meet whichever `In` requirement the fewest meet. They race, so no long one is walked.
+    fn narrowest(&self, selector: &Selector) -> Option<Vec<&Labels>> {
+        let listing = selector.requirements.iter().filter(|requirement| requirement.operator == Operator::In);
+        let mut racing: Vec<_> = listing.map(|requirement| (self.meeting(requirement), Vec::new())).collect();
+        while !racing.is_empty() {
+            for (rest, found) in &mut racing {
+                match rest.next() {
+                    Some(labels) => found.push(labels),
+                    None => return Some(std::mem::take(found)),
+                }
+            }
+        }
+        None
+    }
+
+    fn meeting<'a>(&'a self, Requirement { key, values, .. }: &Requirement) -> impl Iterator<Item = &'a Labels> {
+        BTreeSet::from_iter(values).into_iter().flat_map(move |value| {
+            let from_first = self.groups_with.range((key.clone(), value.clone(), Labels::default())..);
+            from_first.take_while(move |entry| (&entry.0, &entry.1) == (key, value)).map(|(_, _, labels)| labels)
+        })
     }
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::{Amounts, Key, Pod, Str, Table, VolumeSource};
+use crate::{Amounts, CPU, Key, MEMORY, Pod, Str, Table, VolumeSource};
 
 /// A node's place in the array. It lasts for as long as the node exists or a pod names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot(u32);
 
 impl Slot {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -21,6 +22,8 @@ pub(super) struct Loads {
     /// With whether the node itself exists.
     slots: HashMap<Str, (Slot, bool)>,
     loads: Vec<NodeLoad>,
+    /// The CPU and the memory of each load again, close together for a search for room.
+    requested: Vec<[i64; 2]>,
     vacant: Vec<Slot>,
 }
 
@@ -31,6 +34,11 @@ impl Loads {
 
     pub fn at(&self, slot: Slot) -> Option<&NodeLoad> {
         self.loads.get(slot.index())
+    }
+
+    #[inline]
+    pub fn requested_at(&self, slot: Slot) -> [i64; 2] {
+        self.requested.get(slot.index()).copied().unwrap_or_default()
     }
 
     /// The one copy of the name that the node's pods share.
@@ -47,7 +55,10 @@ impl Loads {
 
     pub fn edit(&mut self, node: &Str, change: impl FnOnce(&mut NodeLoad)) {
         let slot = self.claim(node);
-        self.loads.get_mut(slot.index()).map(change);
+        if let Some((load, requested)) = self.loads.get_mut(slot.index()).zip(self.requested.get_mut(slot.index())) {
+            change(load);
+            *requested = [CPU, MEMORY].map(|resource| load.requested.get(resource));
+        }
         self.release_if_unused(node);
     }
 
@@ -55,6 +66,7 @@ impl Loads {
         self.slot(node).unwrap_or_else(|| {
             let slot = self.vacant.pop().unwrap_or_else(|| {
                 self.loads.push(NodeLoad::default());
+                self.requested.push([0; 2]);
                 Slot(self.loads.len() as u32 - 1)
             });
             self.slots.insert(node.clone(), (slot, false));

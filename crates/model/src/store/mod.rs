@@ -1,5 +1,6 @@
 //! The cluster's objects and their indexes.
 
+mod affected;
 mod apply;
 mod departures;
 mod events;
@@ -10,17 +11,20 @@ mod pods;
 mod relist;
 mod sharing;
 mod table;
+mod usage;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-pub use apply::{Affected, Update};
+pub use affected::{Affected, Spread};
+pub use apply::Update;
 pub use departures::Departure;
 pub use loads::{NodeLoad, Slot};
 pub use pods::Pods;
 pub use table::Table;
+pub use usage::Usage;
 
 use crate::{Kind, Str, Time, Unreadable, object::*};
 
@@ -67,7 +71,7 @@ pub struct Model {
     pub limit_ranges: Table<LimitRange>,
     pub quotas: Table<Quota>,
     pub leases: Table<Lease>,
-    pub usage: Table<PodUsage>,
+    pub usage: Usage,
     pub service_accounts: Table<ServiceAccount>,
     pub revisions: Table<ControllerRevision>,
     pub services: Table<Service>,

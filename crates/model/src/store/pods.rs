@@ -49,6 +49,12 @@ impl Pods {
         self.by_node.at(slot)
     }
 
+    /// The CPU and the memory of the load.
+    #[inline]
+    pub fn requested_at(&self, slot: Slot) -> [i64; 2] {
+        self.by_node.requested_at(slot)
+    }
+
     pub fn on_node(&self, node: &str) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
         self.load(node).into_iter().flat_map(|load| load.pods.iter())
     }

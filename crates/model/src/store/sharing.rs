@@ -2,6 +2,7 @@
 
 use std::{hash::Hash, sync::Arc};
 
+use arcstr::ArcStr;
 use foldhash::HashSet;
 
 use crate::{
@@ -11,26 +12,43 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Sharing {
-    specs: Pool<PodSpec>,
-    containers: Pool<[Container]>,
-    tolerations: Pool<[Toleration]>,
-    affinity_terms: Pool<[PodAffinityTerm]>,
-    spread: Pool<[SpreadConstraint]>,
-    labels: Pool<[(Str, Str)]>,
-    owners: Pool<Owner>,
-    probes: Pool<Probe>,
-    ports: Pool<[Port]>,
-    digests: Pool<[Digest]>,
-    quantities: Pool<[(Str, Quantity)]>,
+    specs: Pool<Arc<PodSpec>>,
+    containers: Pool<List<Container>>,
+    tolerations: Pool<List<Toleration>>,
+    affinity_terms: Pool<List<PodAffinityTerm>>,
+    spread: Pool<List<SpreadConstraint>>,
+    labels: Pool<List<(Str, Str)>>,
+    owners: Pool<Arc<Owner>>,
+    probes: Pool<Arc<Probe>>,
+    ports: Pool<List<Port>>,
+    digests: Pool<List<Digest>>,
+    quantities: Pool<List<(Str, Quantity)>>,
+    /// Namespaces, and the names that stand in a workload's objects of every kind.
+    names: Pool<Str>,
 }
 
 impl Sharing {
     pub fn meta(&mut self, meta: &mut Meta) {
+        self.name(&mut meta.key.namespace);
         self.labels(&mut meta.labels);
         self.labels(&mut meta.annotations);
         if let Some(owner) = &mut meta.owner {
-            self.owners.share(owner);
+            self.owners.share_with(owner, |owner| {
+                let Owner { name, uid, .. } = Arc::make_mut(owner);
+                [name, uid].into_iter().for_each(|name| self.names.share(name));
+            });
         }
+    }
+
+    /// For an object whose name and UID are repeated by those that it owns.
+    pub fn owning_meta(&mut self, meta: &mut Meta) {
+        self.meta(meta);
+        self.name(&mut meta.key.name);
+        self.name(&mut meta.uid);
+    }
+
+    pub fn name(&mut self, name: &mut Str) {
+        self.names.share(name);
     }
 
     pub fn template(&mut self, template: &mut Template) {
@@ -38,78 +56,102 @@ impl Sharing {
         self.spec(&mut template.spec);
     }
 
-    fn labels(&mut self, labels: &mut Labels) {
-        self.labels.share_list(&mut labels.0);
+    pub fn labels(&mut self, labels: &mut Labels) {
+        self.labels.share_with(&mut labels.0, |pairs| {
+            pairs.edit(|pairs| {
+                pairs.iter_mut().flat_map(|(key, value)| [key, value]).for_each(|it| self.names.share(it))
+            });
+        });
     }
 
     /// Pods of a DaemonSet or StatefulSet differ in their node or claims, so they share the parts and not the whole.
     pub fn spec(&mut self, spec: &mut Arc<PodSpec>) {
-        if let Some(known) = self.specs.values.get(&**spec) {
+        if let Some(known) = self.specs.values.get(spec) {
             *spec = known.clone();
             return;
         }
         let parts = Arc::make_mut(spec);
         self.containers(&mut parts.containers);
         self.containers(&mut parts.init_containers);
-        self.tolerations.share_list(&mut parts.tolerations);
-        self.affinity_terms.share_list(&mut parts.affinity.pod);
-        self.affinity_terms.share_list(&mut parts.affinity.pod_anti);
-        self.spread.share_list(&mut parts.topology_spread_constraints);
-        self.labels.share_list(&mut parts.node_selector.0);
+        self.tolerations.share(&mut parts.tolerations);
+        self.affinity_terms.share(&mut parts.affinity.pod);
+        self.affinity_terms.share(&mut parts.affinity.pod_anti);
+        self.spread.share(&mut parts.topology_spread_constraints);
+        self.labels(&mut parts.node_selector);
+        self.name(&mut parts.service_account_name);
         self.specs.share(spec);
     }
 
     /// Different workloads tend to have the same probes, ports and requests.
     fn containers(&mut self, containers: &mut List<Container>) {
-        if !self.containers.values.contains(&**containers) {
-            containers.edit(|containers| {
-                for container in containers {
-                    self.ports.share_list(&mut container.ports);
-                    let digests = [&mut container.command, &mut container.args, &mut container.env.values];
-                    digests.into_iter().for_each(|list| self.digests.share_list(list));
-                    self.quantities.share_list(&mut container.resources.requests.0);
-                    self.quantities.share_list(&mut container.resources.limits.0);
-                    let probes =
-                        [&mut container.liveness_probe, &mut container.readiness_probe, &mut container.startup_probe];
-                    probes.into_iter().flatten().for_each(|probe| self.probes.share(probe));
-                }
-            });
-        }
-        self.containers.share_list(containers);
+        let share_parts = |container: &mut Container| {
+            self.ports.share(&mut container.ports);
+            let digests = [&mut container.command, &mut container.args, &mut container.env.values];
+            digests.into_iter().for_each(|list| self.digests.share(list));
+            self.quantities.share(&mut container.resources.requests.0);
+            self.quantities.share(&mut container.resources.limits.0);
+            let probes = [&mut container.liveness_probe, &mut container.readiness_probe, &mut container.startup_probe];
+            probes.into_iter().flatten().for_each(|probe| self.probes.share(probe));
+        };
+        self.containers.share_with(containers, |list| list.edit(|all| all.iter_mut().for_each(share_parts)));
     }
 }
 
-/// Forgets unused values whenever it has grown by half, so that churn leaves memory flat.
-struct Pool<T: ?Sized> {
-    values: HashSet<Arc<T>>,
+/// A pointer to a value that counts its holders.
+trait Handle: Clone + Eq + Hash {
+    fn has_other_holders(&self) -> bool;
+}
+
+impl<T: Eq + Hash> Handle for Arc<T> {
+    fn has_other_holders(&self) -> bool {
+        Arc::strong_count(self) > 1
+    }
+}
+
+impl<T: Eq + Hash> Handle for List<T> {
+    fn has_other_holders(&self) -> bool {
+        self.is_shared()
+    }
+}
+
+impl Handle for Str {
+    fn has_other_holders(&self) -> bool {
+        ArcStr::strong_count(&self.0) > Some(1)
+    }
+}
+
+/// Forgets unused values whenever it has grown a little, so that churn leaves memory flat.
+struct Pool<H> {
+    values: HashSet<H>,
     sweep_at: usize,
 }
 
-impl<T: ?Sized> Default for Pool<T> {
+impl<H> Default for Pool<H> {
     fn default() -> Self {
         Self { values: HashSet::default(), sweep_at: 0 }
     }
 }
 
-impl<T: ?Sized + Eq + Hash> Pool<T> {
-    fn share(&mut self, value: &mut Arc<T>) {
-        if let Some(known) = self.values.get(&**value) {
-            *value = known.clone();
+impl<H: Handle> Pool<H> {
+    fn share(&mut self, value: &mut H) {
+        self.share_with(value, |_| {});
+    }
+
+    /// `share_parts` is called for a value that is new to the pool.
+    fn share_with(&mut self, value: &mut H, share_parts: impl FnOnce(&mut H)) {
+        if let Some(known) = self.values.get(value) {
+            value.clone_from(known);
             return;
         }
+        share_parts(value);
         if self.values.len() >= self.sweep_at {
-            self.values.retain(|known| Arc::strong_count(known) > 1);
-            self.sweep_at = self.values.len() * 3 / 2 + 64;
+            let before = self.values.len();
+            self.values.retain(H::has_other_holders);
+            // A pool that is still being filled has nothing to forget.
+            let pause = if self.values.len() * 100 > before * 99 { 4 } else { 16 };
+            self.sweep_at = self.values.len() + self.values.len() / pause + 64;
         }
         self.values.insert(value.clone());
-    }
-}
-
-impl<T: Eq + Hash> Pool<[T]> {
-    fn share_list(&mut self, list: &mut List<T>) {
-        if let Some(items) = &mut list.0 {
-            self.share(items);
-        }
     }
 }
 
@@ -119,7 +161,7 @@ mod tests {
 
     #[test]
     fn a_pool_forgets_values_that_nothing_uses() {
-        let mut pool = Pool::<u32>::default();
+        let mut pool = Pool::<Arc<u32>>::default();
         let mut kept = Arc::new(0);
         pool.share(&mut kept);
         (1..10_000).for_each(|value| pool.share(&mut Arc::new(value)));

@@ -9,6 +9,7 @@ use crate::{List, Str};
 pub struct Labels(pub(crate) List<(Str, Str)>);
 
 impl Labels {
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Str> {
         // Label sets are short and most keys differ in length, so a scan beats a binary search.
         self.0.iter().find(|(candidate, _)| candidate == key).map(|(_, value)| value)

@@ -2,13 +2,20 @@ use std::{
     fmt,
     hash::{Hash, Hasher},
     ops::Deref,
-    sync::Arc,
 };
 
 use serde::{Deserialize, Deserializer};
+use triomphe::ThinArc;
 
-/// An immutable list that is shared by its clones and allocates nothing when empty.
-pub struct List<T>(pub(crate) Option<Arc<[T]>>);
+/// An immutable list, one pointer wide, that is shared by its clones and allocates nothing when empty.
+pub struct List<T>(Option<ThinArc<(), T>>);
+
+impl<T> List<T> {
+    /// Whether it has a clone.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.0.as_ref().is_some_and(|items| ThinArc::strong_count(items) > 1)
+    }
+}
 
 impl<T: Clone> List<T> {
     /// Replaces this handle's content, leaving the other holders of the list alone.
@@ -35,13 +42,13 @@ impl<T> Deref for List<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        self.0.as_deref().unwrap_or_default()
+        self.0.as_ref().map_or(&[], |items| &items.slice)
     }
 }
 
 impl<T> From<Vec<T>> for List<T> {
     fn from(items: Vec<T>) -> Self {
-        Self((!items.is_empty()).then(|| items.into()))
+        Self((!items.is_empty()).then(|| ThinArc::from_header_and_iter((), items.into_iter())))
     }
 }
 

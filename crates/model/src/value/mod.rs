@@ -4,6 +4,7 @@ mod digest;
 mod labels;
 mod list;
 mod quantity;
+mod recent;
 mod resources;
 mod selector;
 mod string;

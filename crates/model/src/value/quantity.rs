@@ -66,6 +66,11 @@ fn parse(text: &str) -> Option<Quantity> {
         return None;
     }
     let (power_of_two, power_of_ten) = scale_of(suffix)?;
+    // Nearly every quantity is a small whole number, which needs no long arithmetic.
+    if let (Ok(whole), "", Ok(power @ 0..=18)) = (whole.parse::<u32>(), fraction, u32::try_from(power_of_ten + 9)) {
+        let nanos = ((i128::from(whole) << power_of_two) * 10_i128.pow(power)).min(MAX_NANOS);
+        return Some(Quantity { nanos: if text.starts_with('-') { -nanos } else { nanos } });
+    }
     let digits = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0').collect();
     let shift = power_of_ten + 9 - i64::try_from(fraction.len()).ok()?;
     let nanos = shift_rounding_up(&times_power_of_two(digits, power_of_two), shift);

@@ -1,6 +1,8 @@
+use std::fmt;
+
 use serde::{Deserialize, Deserializer, de};
 
-use crate::{Labels, List, Quantity, Str};
+use crate::{List, Quantity, Str};
 
 pub const CPU: &str = "cpu";
 pub const MEMORY: &str = "memory";
@@ -83,12 +85,32 @@ impl ResourceList {
 
 impl<'de> Deserialize<'de> for ResourceList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let entries = Labels::deserialize(deserializer)?;
-        let parsed = entries.iter().map(|(resource, text)| {
+        deserializer.deserialize_any(Entries)
+    }
+}
+
+struct Entries;
+
+impl<'de> de::Visitor<'de> for Entries {
+    type Value = ResourceList;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map of quantities")
+    }
+
+    fn visit_unit<E>(self) -> Result<ResourceList, E> {
+        Ok(ResourceList::default())
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<ResourceList, A::Error> {
+        let mut entries = Vec::new();
+        while let Some((resource, text)) = map.next_entry::<Str, Str>()? {
             let quantity = text.given().map_or(Ok(Quantity::default()), |text| text.parse());
-            quantity.map(|quantity| (resource.clone(), quantity)).map_err(de::Error::custom)
-        });
-        parsed.collect::<Result<_, _>>().map(Self)
+            entries.push((resource, quantity.map_err(de::Error::custom)?));
+        }
+        entries.sort();
+        entries.dedup_by(|a, b| a.0 == b.0);
+        Ok(ResourceList(entries.into()))
     }
 }
 
@@ -102,22 +124,25 @@ pub struct Amounts {
     // Wide enough that adding and later subtracting absurd requests loses nothing.
     cpu: i128,
     memory: i128,
+    pods: i128,
     other: Vec<(Str, i128)>,
 }
 
 impl Amounts {
+    #[inline]
     pub fn get(&self, resource: &str) -> i64 {
         narrow(match resource {
             CPU => self.cpu,
             MEMORY => self.memory,
+            PODS => self.pods,
             _ => self.other.iter().find(|(name, _)| name == resource).map_or(0, |(_, amount)| *amount),
         })
     }
 
-    /// The resources with an amount above zero: CPU, memory, then the rest by name.
+    /// The resources with an amount above zero: CPU, memory, pods, then the rest by name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, i64)> {
         let other = self.other.iter().map(|(name, amount)| (name.as_str(), *amount));
-        let all = [(CPU, self.cpu), (MEMORY, self.memory)].into_iter().chain(other);
+        let all = [(CPU, self.cpu), (MEMORY, self.memory), (PODS, self.pods)].into_iter().chain(other);
         all.filter(|(_, amount)| *amount > 0).map(|(name, amount)| (name, narrow(amount)))
     }
 
@@ -133,6 +158,7 @@ impl Amounts {
         match resource {
             CPU => self.cpu += by,
             MEMORY => self.memory += by,
+            PODS => self.pods += by,
             _ => {
                 match self.other.binary_search_by(|(name, _)| name.as_str().cmp(resource)) {
                     Ok(index) => self.other[index].1 += by,
@@ -144,6 +170,7 @@ impl Amounts {
     }
 }
 
+#[inline]
 fn narrow(amount: i128) -> i64 {
     amount.clamp(0, i64::MAX.into()) as i64
 }

@@ -1,35 +1,67 @@
-use std::{borrow::Borrow, fmt, ops::Deref};
+use std::{
+    borrow::Borrow,
+    cmp::Ordering,
+    fmt,
+    hash::{Hash, Hasher},
+    ops::Deref,
+};
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Deserializer, de};
-use smol_str::{SmolStr, ToSmolStr};
+
+use super::recent;
 
 /// The most that is kept of a free-text message.
 const MESSAGE_BYTES: usize = 2048;
 
-/// A string that is cheap to clone. Empty means absent, as it does in the Kubernetes API.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Str(SmolStr);
+/// A shared string, one pointer wide. Empty means absent, as it does in the Kubernetes API.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Str(pub(crate) ArcStr);
 
 impl Str {
+    #[inline]
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
     /// `None` when empty.
+    #[inline]
     pub fn given(&self) -> Option<&Str> {
         (!self.is_empty()).then_some(self)
+    }
+}
+
+impl Ord for Str {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        if ArcStr::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.as_str().cmp(other) }
+    }
+}
+
+impl PartialOrd for Str {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Str {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_str().hash(state);
     }
 }
 
 impl Deref for Str {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         &self.0
     }
 }
 
 impl Borrow<str> for Str {
+    #[inline]
     fn borrow(&self) -> &str {
         &self.0
     }
@@ -37,23 +69,25 @@ impl Borrow<str> for Str {
 
 impl From<&str> for Str {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        Self(recent::copy_of(text))
     }
 }
 
 impl From<String> for Str {
     fn from(text: String) -> Self {
-        Self(text.into())
+        text.as_str().into()
     }
 }
 
 impl PartialEq<str> for Str {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.as_str() == other
     }
 }
 
 impl PartialEq<&str> for Str {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self.as_str() == *other
     }
@@ -92,19 +126,19 @@ impl de::Visitor<'_> for ScalarVisitor {
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<Str, E> {
-        Ok(Str(value.to_smolstr()))
+        Ok(value.to_string().into())
     }
 
     fn visit_i64<E>(self, value: i64) -> Result<Str, E> {
-        Ok(Str(value.to_smolstr()))
+        Ok(value.to_string().into())
     }
 
     fn visit_u64<E>(self, value: u64) -> Result<Str, E> {
-        Ok(Str(value.to_smolstr()))
+        Ok(value.to_string().into())
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Str, E> {
-        Ok(Str(value.to_smolstr()))
+        Ok(value.to_string().into())
     }
 
     fn visit_unit<E>(self) -> Result<Str, E> {

@@ -1,8 +1,6 @@
 use std::{fmt, num::NonZeroI64, str::FromStr};
 
-use serde::{Deserialize, Deserializer, de};
-
-use crate::Str;
+use serde::{Deserializer, de};
 
 /// The end of 9999-12-30, the last instant that can be printed.
 const LATEST: i64 = 253_402_207_200;
@@ -41,11 +39,28 @@ impl Time {
 
     /// Reads an optional time. Kubernetes writes "never" as null, as year 1 or as the epoch.
     pub(crate) fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
-        let text = Str::deserialize(deserializer)?;
+        deserializer.deserialize_any(OptionalTime)
+    }
+}
+
+struct OptionalTime;
+
+impl de::Visitor<'_> for OptionalTime {
+    type Value = Option<Time>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an RFC 3339 time")
+    }
+
+    fn visit_unit<E>(self) -> Result<Option<Time>, E> {
+        Ok(None)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Option<Time>, E> {
         if text.is_empty() {
             return Ok(None);
         }
-        let time: Time = text.parse().map_err(de::Error::custom)?;
+        let time: Time = text.parse().map_err(E::custom)?;
         Ok((time.unix() > 1).then_some(time))
     }
 }

@@ -9,6 +9,7 @@ use std::{
 use flate2::bufread::MultiGzDecoder;
 
 use super::{
+    BUFFER_BYTES,
     loader::Loader,
     meter::{MOST_HELD, Meter},
     peek,
@@ -111,7 +112,7 @@ impl<'a> Walker<'a> {
 
     fn unpack(&mut self, input: &mut dyn Read, place: &Place) -> Result<(), FileError> {
         self.enter(place)?;
-        let (head, mut input) = peek(input);
+        let (head, mut input) = peek(BufReader::with_capacity(BUFFER_BYTES, input));
         if head.starts_with(b"\x1f\x8b") {
             let inside = Place { depth: place.depth + LAYER, ..place.clone() };
             return self.unpack(&mut self.meter.expanded(MultiGzDecoder::new(input)), &inside);

@@ -13,6 +13,7 @@ use holdup_model::{Decoded, Kind, Model, Object, Str, Time, Update, decode};
 
 use super::{
     extent::Extent,
+    heading::Heading,
     meter::MOST_HELD,
     problem::{Limit, Problem},
 };
@@ -48,13 +49,6 @@ pub(super) struct Loader {
     is_in_inner_list: bool,
 }
 
-#[derive(Default, serde::Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct TypeOnly {
-    api_version: Str,
-    kind: Str,
-}
-
 impl Loader {
     /// Kubernetes objects and lists of any kind, read or not. A `Status` is the API server's refusal to give any.
     pub fn objects_seen(&self) -> usize {
@@ -73,11 +67,21 @@ impl Loader {
         self.objects_used
     }
 
+    pub fn list_kind(&self) -> Option<Kind> {
+        self.list_kind
+    }
+
+    /// In place of [`Self::take`], for an object that has been decoded already.
+    pub fn take_decoded(&mut self, decoded: Decoded, json: &[u8], is_listed: bool) -> Result<(), Problem> {
+        self.objects_seen += 1;
+        self.store(decoded, json, is_listed)
+    }
+
     pub fn take(&mut self, piece: Piece, last_line: usize) -> Result<(), Problem> {
         let (Piece::Object(json) | Piece::ListStart(json) | Piece::Item(json) | Piece::ListEnd(json)) = piece;
-        let header = match serde_json::from_slice::<TypeOnly>(json) {
+        let header = match serde_json::from_slice::<Heading>(json) {
             Ok(header) => header,
-            Err(error) if error.is_data() => TypeOnly::default(),
+            Err(error) if error.is_data() => Heading::default(),
             Err(error) => return Err(malformed(json, last_line, &error)),
         };
         self.objects_seen += usize::from(!["", "Status", "Table"].contains(&header.kind.as_str()));
@@ -138,8 +142,11 @@ impl Loader {
     }
 
     fn put(&mut self, kind: Option<Kind>, json: &[u8], is_listed: bool) -> Result<(), Problem> {
-        let Some(kind) = kind else { return Ok(()) };
-        let decoded = decode(kind, json, &self.default_namespace);
+        kind.map_or(Ok(()), |kind| self.store(decode(kind, json, &self.default_namespace), json, is_listed))
+    }
+
+    fn store(&mut self, decoded: Decoded, json: &[u8], is_listed: bool) -> Result<(), Problem> {
+        let kind = decoded.kind;
         if self.skips_manifests && is_manifest(&decoded, json) {
             return Ok(());
         }

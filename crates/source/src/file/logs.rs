@@ -28,8 +28,17 @@ impl<R: BufRead> WithoutLogs<R> {
         Self { input, pending: vec![b'\n'], ready: Vec::new(), taken: 1, end_mark: None, lines: 0 }
     }
 
-    /// Moves what can be judged from `pending` to `ready`.
+    /// Moves what can be judged from `pending` to `ready`, which is empty.
     fn judge(&mut self, is_last: bool) {
+        // Most files have no log, and their bytes need not be copied again.
+        if self.end_mark.is_none()
+            && !is_last
+            && self.pending.len() > START.len()
+            && memmem::find(&self.pending, START).is_none()
+        {
+            std::mem::swap(&mut self.pending, &mut self.ready);
+            return self.pending.extend(self.ready.drain(self.ready.len() - START.len()..));
+        }
         let mut rest = &self.pending[..];
         let undecided = |rest: &[u8], mark: usize| if is_last { rest.len() } else { rest.len().saturating_sub(mark) };
         loop {

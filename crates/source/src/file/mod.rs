@@ -1,7 +1,9 @@
 //! Saved objects: JSON or YAML, alone or in directories and archives.
 
 mod container;
+mod decoders;
 mod extent;
+mod heading;
 mod loader;
 mod logs;
 mod meter;
@@ -103,10 +105,10 @@ const BUFFER_BYTES: usize = 128 << 10;
 
 /// The first bytes, and a reader that still yields them. A failure among them is kept for that reader too, so that
 /// what came before it can show whether the file matters.
-fn peek(mut input: impl Read) -> (Vec<u8>, impl BufRead) {
+fn peek(mut input: impl BufRead) -> (Vec<u8>, impl BufRead) {
     let mut head = Vec::new();
     let failure = Failure(input.by_ref().take(PEEK_BYTES).read_to_end(&mut head).err());
-    (head.clone(), BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(failure).chain(input)))
+    (head.clone(), Cursor::new(head).chain(BufReader::with_capacity(1, failure)).chain(input))
 }
 
 struct Failure(Option<io::Error>);

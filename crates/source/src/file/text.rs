@@ -7,6 +7,7 @@ use holdup_model::Kind;
 
 use super::{
     BUFFER_BYTES,
+    decoders::Decoders,
     loader::Loader,
     logs::WithoutLogs,
     meter::Meter,
@@ -116,25 +117,36 @@ fn begins_as_objects(head: &[u8]) -> bool {
     is_list || named.next().is_some_and(is_known)
 }
 
-fn load_json(mut input: impl BufRead, loader: &mut Loader, is_member: bool) -> Result<(), Problem> {
-    let (mut splitter, seen_before, mut is_log) = (Splitter::among_prose(), loader.objects_seen(), false);
-    loop {
+fn load_json(input: impl BufRead, loader: &mut Loader, is_member: bool) -> Result<(), Problem> {
+    std::thread::scope(|scope| {
+        let (mut decoders, seen_before, mut has_failed) = (Decoders::new(scope), loader.objects_seen(), false);
+        let outcome = split(input, |piece, line| {
+            // A log can quote objects, but hardly on its first line.
+            let may_be_log = is_member && matches!(piece, Piece::Object(_)) && loader.objects_seen() == seen_before;
+            let taken = decoders.take(piece, line, loader);
+            let taken = taken.and_then(|()| if may_be_log { decoders.finish(loader) } else { Ok(()) });
+            has_failed = taken.is_err();
+            taken.map(|()| !may_be_log || loader.objects_seen() > seen_before)
+        });
+        // What is wrong with an earlier object is told before what ended the reading.
+        if has_failed { outcome } else { decoders.finish(loader).and(outcome) }
+    })
+}
+
+/// Passes on each piece, for as long as `take` returns true.
+fn split(mut input: impl BufRead, mut take: impl FnMut(Piece, usize) -> Result<bool, Problem>) -> Result<(), Problem> {
+    let (mut splitter, mut goes_on) = (Splitter::among_prose(), true);
+    while goes_on {
         let chunk = input.fill_buf()?;
         if chunk.is_empty() {
             return Ok(splitter.finish()?);
         }
         splitter.feed(chunk, |piece, line| {
-            if !is_log {
-                loader.take(piece, line)?;
-            }
-            // A log can quote objects, but hardly on its first line.
-            is_log |= is_member && matches!(piece, Piece::Object(_)) && loader.objects_seen() == seen_before;
+            goes_on = goes_on && take(piece, line)?;
             Ok::<_, Problem>(())
         })?;
-        if is_log {
-            return Ok(());
-        }
         let length = chunk.len();
         input.consume(length);
     }
+    Ok(())
 }

@@ -109,7 +109,7 @@ impl Outages {
             pairing::pair(&look, &mut open, self.all().filter(|outage| outage.closed.is_some()));
         }
         if model.knows(Kind::Pod) {
-            forecast::forecast(&look, &mut open, &mut self.forecasts, dirty.troubled);
+            forecast::forecast(&look, &mut open, &mut self.forecasts, dirty.is_anything());
         }
         if model.knows(Kind::Node) {
             open.iter_mut().for_each(|outage| tainting::explain(&look, outage));

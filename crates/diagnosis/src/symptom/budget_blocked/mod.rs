@@ -13,7 +13,7 @@ pub use self::{
     fixes::{remedies, steady_counts},
     shortfall::{Shortfall, is_recovering},
 };
-use super::Analyzer;
+use super::{Analyzer, Reach};
 use crate::{
     Finding, Text,
     disruption::{Accounting, SyncFailure, is_guarded},
@@ -23,6 +23,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::BudgetBlocked,
+    reach: |_| Reach::Neighbours,
     examine,
     fixes: fixes::fixes,
     ending: |_, _, _| text!("The budget no longer blocks evictions."),

@@ -8,7 +8,7 @@ use holdup_model::{ContainerStatus, Model, Phase, Pod, Run};
 
 pub use self::detect::{is_looping, is_restarted, looping_since};
 use super::{
-    Analyzer,
+    Analyzer, Reach,
     case::{self, Case, Standing, patience},
     ending::{Ended, refused_command},
 };
@@ -20,6 +20,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::CrashLoop,
+    reach: |_| Reach::Neighbours,
     examine: |exam| case::examine(exam, Symptom::CrashLoop, cases(exam)),
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
     ending,

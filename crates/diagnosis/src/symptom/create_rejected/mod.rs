@@ -8,7 +8,7 @@ use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{Event, Kind, Model, Time, Workload};
 use holdup_scheduling::{Trial, offspring};
 
-use super::{Analyzer, case::Explanation, contrast, impact};
+use super::{Analyzer, Reach, case::Explanation, contrast, impact};
 use crate::{
     Finding, Fix, Text,
     engine::Exam,
@@ -19,6 +19,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::CreateRejected,
+    reach: |_| Reach::Cluster,
     examine,
     fixes,
     ending: |_, _, _| text!("No pod is being refused any more."),

@@ -38,7 +38,8 @@ pub fn explain<'a>(exam: &Exam, departure: &Departure, leavers: &[Departure]) ->
 }
 
 /// A controller that wanted the pod gone does not make another just like it. What a custom one wants is not known.
-fn is_routine(exam: &Exam, Departure { pod, at, owner_generation, .. }: &Departure, leavers: &[Departure]) -> bool {
+fn is_routine(exam: &Exam, departure: &Departure, leavers: &[Departure]) -> bool {
+    let Departure { pod, at, owner_generation, contemporaries, .. } = departure;
     let Some(owner) = pod.meta.owner_ref() else { return false };
     let Some(workload) = exam.model.workload(&owner).filter(|it| !it.meta.is_terminating()) else { return true };
     let revision = |pod: &'_ Pod| pod.meta.labels.get("controller-revision-hash").cloned();
@@ -49,7 +50,13 @@ fn is_routine(exam: &Exam, Departure { pod, at, owner_generation, .. }: &Departu
             Kind::Job => true,
             _ => other.meta.created <= Some(at.plus(PROMPT_SECONDS)),
         };
+        // Times are in whole seconds, so the survivor of a quick scale-down can seem to have been made after it.
+        let was_there = match owner_generation {
+            Some(_) => contemporaries.contains(&other.meta.uid),
+            None => other.meta.created <= pod.meta.created,
+        };
         is_in_place
+            && !was_there
             && other.meta.uid != pod.meta.uid
             && other.meta.created >= Some(*at)
             && (&other.meta.owner, revision(other)) == (&pod.meta.owner, revision(pod))

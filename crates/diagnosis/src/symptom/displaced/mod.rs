@@ -10,7 +10,7 @@ use holdup_model::{Departure, Meta, Phase, Pod, StatusNotes, Time};
 pub use reason::was_displaced;
 
 use super::{
-    Analyzer,
+    Analyzer, Reach,
     case::{self, Case, Standing},
     impact::Replacements,
 };
@@ -18,6 +18,7 @@ use crate::{Finding, engine::Exam, finding::Patience};
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::Displaced,
+    reach: |finding| if finding.has(Cause::Preempted) { Reach::Cluster } else { Reach::Neighbours },
     examine,
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam, &leavers(exam))),
     ending: |_, _, _| text!("No pod has been displaced of late."),
@@ -43,7 +44,7 @@ fn leavers(exam: &Exam) -> Vec<Departure> {
     let is_recent = |at: Time| exam.is_before(at.plus(GONE_SECONDS));
     let unrecorded = |pod: Arc<Pod>, at| {
         let node_was_down = model.nodes.named(&pod.node).is_some_and(|node| node.is_down());
-        Departure { pod, at, owner_generation: None, node_was_down }
+        Departure { pod, at, owner_generation: None, contemporaries: Default::default(), node_was_down }
     };
     let mut leavers: Vec<_> = model.departures_of(exam.subject).filter(|it| is_recent(it.at)).cloned().collect();
     for &pod in &exam.pods {

@@ -10,13 +10,14 @@ use holdup_model::{ContainerStatus, Event, Pod, Waiting};
 
 use self::{message::Fault, wording::Pull};
 use super::{
-    Analyzer,
+    Analyzer, Reach,
     case::{self, Case, Standing, patience},
 };
 use crate::engine::Exam;
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::ImagePull,
+    reach: |finding| if finding.shared.is_some() { Reach::Cluster } else { Reach::Neighbours },
     examine: |exam| case::examine(exam, Symptom::ImagePull, cases(exam)),
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
     ending: |_, _, survivors| match survivors {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use holdup_api::{self as api, Basis, Cause, OutageState, PodState, Severity, Symptom};
 use holdup_model::{Key, Kind, Model, Node, ObjectRef, Pod, Time, taint_key};
 
-use super::Analyzer;
+use super::{Analyzer, Reach};
 use crate::{
     Audience, Detail, Finding, Kubectl, Outage, PodRecord, Reported, Text, engine::Exam, finding::Patience, text::node,
 };
 
-pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::NodeDown, examine, fixes: fixes::fixes, ending };
+pub const ANALYZER: Analyzer =
+    Analyzer { symptom: Symptom::NodeDown, reach: |_| Reach::Neighbours, examine, fixes: fixes::fixes, ending };
 
 /// For how long a single look reports an outage that is over.
 const HISTORY_SECONDS: i64 = 3600;

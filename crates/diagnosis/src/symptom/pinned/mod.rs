@@ -9,7 +9,7 @@ use holdup_api::{Basis, Cause, PlacedBy, Severity, Symptom};
 use holdup_model::{Key, Kind, ObjectRef, Phase, Pod, Str, Workload, annotation};
 
 pub use self::rejection::is_rejected;
-use super::{Analyzer, impact};
+use super::{Analyzer, Reach, impact};
 use crate::{
     Finding, Text,
     engine::Exam,
@@ -19,6 +19,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::Pinned,
+    reach: |_| Reach::Cluster,
     examine,
     fixes: fixes::fixes,
     ending: |_, _, _| text!("No pod is held up by its nodeName any more."),

@@ -8,7 +8,7 @@ use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{ContainerState, ContainerStatus, Kind, Phase, Pod, Run};
 
 use super::{
-    Analyzer,
+    Analyzer, Reach,
     case::{self, Case, Explanation, Standing, advice, patience},
     crash_loop, displaced,
     ending::{self, Ended},
@@ -24,6 +24,7 @@ use crate::{
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::PodFailed,
+    reach: |_| Reach::Neighbours,
     examine,
     fixes,
     ending: |_, _, _| text!("What had failed was deleted, or a later run has taken its place."),

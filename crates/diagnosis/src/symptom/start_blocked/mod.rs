@@ -12,7 +12,7 @@ use holdup_api::{Cause, Symptom};
 use holdup_model::{ContainerStatus, Event, Key, Kind, ObjectRef, Phase, Pod, Time, Waiting};
 
 use super::{
-    Analyzer,
+    Analyzer, Reach,
     case::{self, Case, Explanation, Standing, advice, patience},
     crash_loop, image_pull, pinned,
 };
@@ -20,6 +20,10 @@ use crate::{engine::Exam, text::node};
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::StartBlocked,
+    reach: |finding| {
+        let is_own = |cause: &Cause| matches!(cause, Cause::MissingConfig | Cause::RunAsNonRoot | Cause::InitRunning);
+        if finding.causes.iter().all(is_own) { Reach::Neighbours } else { Reach::Cluster }
+    },
     examine: |exam| case::examine(exam, Symptom::StartBlocked, cases(exam)),
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
     ending: |_, _, survivors| match survivors {

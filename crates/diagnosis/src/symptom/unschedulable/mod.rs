@@ -17,7 +17,7 @@ use holdup_api::{Basis, Cause, Severity, Symptom};
 use holdup_model::{Kind, Model, ObjectRef, Pod};
 use holdup_scheduling::{Blocker, Doubt, Filters, NodeGroup, Scenario, Verdict, offspring};
 
-use super::{Analyzer, impact};
+use super::{Analyzer, Reach, impact};
 use crate::{
     Finding, Text,
     engine::Exam,
@@ -25,7 +25,8 @@ use crate::{
     text::{count, joined, list, node},
 };
 
-pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::Unschedulable, examine, fixes: fixes::fixes, ending };
+pub const ANALYZER: Analyzer =
+    Analyzer { symptom: Symptom::Unschedulable, reach: |_| Reach::Room, examine, fixes: fixes::fixes, ending };
 
 /// How many of a subject's differently shaped pods are judged. Each costs a pass over all nodes.
 const JUDGED_SHAPES: usize = 4;

@@ -173,10 +173,12 @@ fn floor(search: &Search, container: &Container, resource: &str) -> i64 {
     if patient.workload.is_some_and(|workload| workload.spec.template.spec.container(&container.name).is_none()) {
         return own;
     }
-    let samples =
-        patient.pods.iter().filter_map(|pod| patient.model.usage.get(&pod.meta.key)).flat_map(|it| &it.spec.containers);
-    let used =
-        samples.filter(|sample| sample.name == container.name).filter_map(|sample| sample.usage.amount(resource)).max();
+    let samples = patient
+        .pods
+        .iter()
+        .filter_map(|pod| patient.model.usage.get(&pod.meta.key))
+        .flat_map(|it| it.amounts(resource));
+    let used = samples.filter(|(name, _)| **name == container.name).map(|(_, amount)| amount).max();
     let step = if resource == CPU || is_extended(resource) { 1 } else { 1 << 20 };
     rounded(resource, used.unwrap_or(0).saturating_add(step - 1)).max(step).min(own)
 }

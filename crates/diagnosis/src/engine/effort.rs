@@ -1,0 +1,39 @@
+//! How much one run does of the work that can wait. The engine has no clock, so that is counted, not timed.
+
+use holdup_model::Model;
+
+use crate::{Finding, Reach};
+
+/// However much is waiting, all of it is done within this many runs.
+const MOST_RUNS: usize = 20;
+
+/// In steps, each about as much work as judging one node for one pod.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Effort(pub usize);
+
+impl Effort {
+    /// Leaves nothing for later.
+    pub const WHOLE: Self = Self(usize::MAX);
+    /// For an engine that follows a cluster. It leaves nothing for later on one of up to a few hundred nodes.
+    pub const STEADY: Self = Self(100_000);
+
+    /// How many of the first jobs of a queue to do now, given their costs. It is at least one.
+    pub(super) fn affords(self, costs: impl Iterator<Item = usize>) -> usize {
+        let spent = costs.scan(0, |spent: &mut usize, cost| Some(std::mem::replace(spent, spent.saturating_add(cost))));
+        spent.take_while(|before| *before <= self.0).count()
+    }
+
+    /// As much, or what it takes to keep up with this much work.
+    pub(super) fn keeping_up_with(self, costs: impl Iterator<Item = usize>) -> Self {
+        Self(self.0.max(costs.sum::<usize>() / MOST_RUNS))
+    }
+}
+
+pub(super) fn cost_of_look(model: &Model, reach: Reach, pods: usize) -> usize {
+    200 + 20 * pods + if reach == Reach::Neighbours { 0 } else { model.nodes.len() }
+}
+
+/// Most of them are tried out on the nodes.
+pub(super) fn cost_of_fixes(model: &Model, finding: &Finding) -> usize {
+    10 * cost_of_look(model, finding.reach(), finding.pods.len())
+}

@@ -1,0 +1,130 @@
+//! What an update may have changed the diagnosis of.
+
+use std::collections::BTreeSet;
+
+use crate::{Condition, Key, Kind, Model, Node, NodeStatus, ObjectRef, Pod, Str};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Affected {
+    /// Those that the changed objects are part of. Only these can have gone from healthy to troubled.
+    pub subjects: BTreeSet<ObjectRef>,
+    /// Those that the changed objects are in.
+    pub namespaces: BTreeSet<Str>,
+    pub spread: Spread,
+    /// Whether any subject at all can have become troubled.
+    pub everything: bool,
+}
+
+/// How far the effects of a change can go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spread {
+    #[default]
+    Nowhere,
+    /// To its namespace and its node, and to whatever asks after its health.
+    Neighbours,
+    /// Also to where other pods can be placed.
+    Room,
+    Cluster,
+}
+
+impl Affected {
+    pub fn everything() -> Self {
+        Self { spread: Spread::Cluster, everything: true, ..Self::default() }
+    }
+
+    pub fn subjects(subjects: impl IntoIterator<Item = ObjectRef>, spread: Spread) -> Self {
+        let subjects = BTreeSet::from_iter(subjects);
+        let namespaces = subjects.iter().filter_map(|it| it.key.namespace.given().cloned()).collect();
+        Self { subjects, namespaces, spread, everything: false }
+    }
+
+    pub fn is_anything(&self) -> bool {
+        self.spread > Spread::Nowhere
+    }
+
+    pub fn merge(&mut self, other: Affected) {
+        if self.everything || other.everything {
+            *self = Self::everything();
+        } else {
+            self.spread = self.spread.max(other.spread);
+            self.subjects.extend(other.subjects);
+            self.namespaces.extend(other.namespaces);
+        }
+    }
+
+    pub(super) fn within(mut self, namespace: &Str) -> Self {
+        self.namespaces.extend(namespace.given().cloned());
+        self
+    }
+}
+
+impl Model {
+    /// Runs a change, which returns whether it was one, and tells what depends on the object before or after it.
+    pub(super) fn tracking(&mut self, kind: Kind, key: &Key, change: impl FnOnce(&mut Self) -> bool) -> Affected {
+        // Everything is looked at once a kind's first list ends, so there is no need to keep track until then.
+        if !self.coverage.contains_key(&kind) {
+            change(self);
+            return Affected::everything();
+        }
+        let pod_before = (kind == Kind::Pod).then(|| self.pods.get(key).cloned()).flatten();
+        let mut subjects = self.dependents(kind, key);
+        if !change(self) {
+            return Affected::default();
+        }
+        subjects.extend(self.dependents(kind, key));
+        let spread = match kind {
+            _ if !kind.is_namespaced() => Spread::Cluster,
+            Kind::Pod if pod_before.zip(self.pods.get(key)).is_some_and(|(a, b)| takes_the_same_room(&a, b)) => {
+                Spread::Neighbours
+            }
+            Kind::PodDisruptionBudget
+            | Kind::HorizontalPodAutoscaler
+            | Kind::ResourceQuota
+            | Kind::Service
+            | Kind::ServiceAccount
+            | Kind::ControllerRevision => Spread::Neighbours,
+            _ => Spread::Room,
+        };
+        Affected::subjects(subjects, spread).within(&key.namespace)
+    }
+
+    fn dependents(&self, kind: Kind, key: &Key) -> BTreeSet<ObjectRef> {
+        let itself = ObjectRef::new(kind, key);
+        let budgets = || self.budgets.in_namespace(&key.namespace).map(|budget| budget.to_ref());
+        let around = |pod: &Pod| {
+            let node = pod.node.given().map(ObjectRef::node);
+            let budgets: Vec<_> = self.budgets_over(pod).map(|budget| budget.to_ref()).collect();
+            [self.subject_of(pod)].into_iter().chain(node).chain(budgets)
+        };
+        match kind {
+            Kind::Pod => self.pods.get(key).into_iter().flat_map(|pod| around(pod)).collect(),
+            Kind::Node => self.pods.on_node(&key.name).flat_map(|pod| around(pod)).chain([itself]).collect(),
+            Kind::PodDisruptionBudget => {
+                let selector = self.budgets.get(key).and_then(|budget| budget.spec.selector.as_ref());
+                let pods = selector.map(|selector| self.pods.select(&key.namespace, selector)).unwrap_or_default();
+                pods.into_iter().flat_map(|pod| around(pod)).chain([itself]).collect()
+            }
+            Kind::PersistentVolumeClaim => self.pods.using_claim(key).map(|pod| self.subject_of(pod)).collect(),
+            _ if kind.is_workload() => {
+                let below = self.pods_under(&itself).into_iter().map(|pod| self.subject_of(pod));
+                below.chain(budgets()).chain([self.subject_above(&itself), itself.clone()]).collect()
+            }
+            _ => BTreeSet::new(),
+        }
+    }
+}
+
+fn takes_the_same_room(a: &Pod, b: &Pod) -> bool {
+    (&a.meta, &a.node, &a.spec, &a.resizing, &a.status.notes, a.is_finished())
+        == (&b.meta, &b.node, &b.spec, &b.resizing, &b.status.notes, b.is_finished())
+}
+
+/// Whether the two differ at most in the time of a report, which each kubelet makes every five minutes.
+pub(super) fn brings_no_news(before: &Node, after: &Node) -> bool {
+    let timeless = |node: &Node| NodeStatus {
+        conditions: node.status.conditions.iter().map(|it| Condition { updated: None, ..it.clone() }).collect(),
+        slot: None,
+        ..node.status.clone()
+    };
+    (&before.meta, &before.spec) == (&after.meta, &after.spec) && timeless(before) == timeless(after)
+}
