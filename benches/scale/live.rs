@@ -38,7 +38,7 @@ pub fn measure(cluster: SyntheticCluster, options: &Options, figures: &mut Figur
     operator.settle()?;
     check(&operator, &cluster)?;
     if options.wants(Stage::Rest) {
-        rest(&operator, figures)?;
+        rest(&lab, &operator, Churn::new(cluster.clone(), options.seed), figures)?;
     }
     figures.add("Peak memory through the first sync", usage::peak_mib(operator.id())?, "MiB").at_most(200.0);
     let operator = if options.wants(Stage::Relist) {
@@ -90,10 +90,17 @@ fn check(operator: &Operator, cluster: &SyntheticCluster) -> Outcome {
     Err(format!("the pods, findings and gaps should be {expected:?}, but the operator has {found:?}").into())
 }
 
-fn rest(operator: &Operator, figures: &mut Figures) -> Outcome {
+fn rest(lab: &Lab, operator: &Operator, mut churn: Churn, figures: &mut Figures) -> Outcome {
     let (writes, cpu) = (operator.metric("holdup_writes_total")?, usage::cpu(operator.id())?);
-    thread::sleep(REST);
-    let share = (usage::cpu(operator.id())? - cpu).div_duration_f64(REST);
+    let (etcd, started) = (lab.etcd(), Instant::now());
+    while started.elapsed() < REST {
+        for report in churn.reports_until(now()) {
+            etcd.write([report])?;
+            thread::sleep(TICK / 2);
+        }
+        thread::sleep(TICK);
+    }
+    let share = (usage::cpu(operator.id())? - cpu).div_duration_f64(started.elapsed());
     figures.add("At rest, CPU", 100.0 * share, "% of a core").at_most(1.0);
     figures.add("At rest, writes but the Lease", operator.metric("holdup_writes_total")? - writes, "").at_most(0.0);
     Ok(())

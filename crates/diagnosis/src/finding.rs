@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use holdup_api::{Basis, Cause, Scheduling, Severity, Symptom};
-use holdup_model::{Key, Kind, Model, ObjectRef, Pod, Str, Time};
+use holdup_model::{Key, Kind, Model, ObjectRef, Pod, Str, Time, Uid};
 use sha2::{Digest, Sha256};
 
 use crate::{Outage, Text};
@@ -129,12 +129,12 @@ pub(crate) fn id_of(symptom: Symptom, subject: &ObjectRef) -> String {
 pub struct Target {
     pub object: ObjectRef,
     pub api_version: Str,
-    pub uid: Str,
+    pub uid: Uid,
 }
 
 impl Target {
     pub fn pod(pod: &Pod) -> Self {
-        Self { object: pod.to_ref(), api_version: "v1".into(), uid: pod.event_uid().clone() }
+        Self { object: pod.to_ref(), api_version: "v1".into(), uid: pod.event_uid() }
     }
 
     /// `None` if the subject is gone. A custom owner is known only from the references to it.

@@ -52,14 +52,14 @@ pub struct Unreadable(pub String);
 /// What identifies an object, whatever else is wrong with it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Header {
+struct Header {
     #[serde(deserialize_with = "or_default")]
     pub metadata: HeaderMeta,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct HeaderMeta {
+struct HeaderMeta {
     pub name: Str,
     pub namespace: Str,
     pub resource_version: Str,
@@ -132,7 +132,7 @@ fn read(place: &Place, json: &str) -> Read {
             usual(place, json, |it| Object::Workload(Workload::new(place.kind, it.meta, it.spec, it.status)))
         }
         Kind::Node => usual(place, json, Object::Node),
-        Kind::ServiceAccount => usual(place, json, |it| Object::ServiceAccount(by_name_only(it))),
+        Kind::ServiceAccount => usual(place, json, |it| Object::ServiceAccount(without_labels(it))),
         Kind::Lease => usual(place, json, Object::Lease),
         Kind::Namespace => usual(place, json, Object::Namespace),
         Kind::PodDisruptionBudget => usual(place, json, Object::Budget),
@@ -145,7 +145,7 @@ fn read(place: &Place, json: &str) -> Read {
         Kind::ResourceClaim => usual(place, json, Object::ResourceClaim),
         Kind::LimitRange => usual(place, json, Object::LimitRange),
         Kind::ResourceQuota => usual(place, json, Object::Quota),
-        Kind::Service => usual(place, json, |it| Object::Service(by_name_only(it))),
+        Kind::Service => usual(place, json, |it| Object::Service(without_labels(it))),
         Kind::ControllerRevision => flat(place, json, |it| Object::Revision(without_labels(it))),
         Kind::MutatingWebhookConfiguration => flat(place, json, Object::MutatingWebhooks),
         Kind::ValidatingWebhookConfiguration => flat(place, json, Object::ValidatingWebhooks),
@@ -153,18 +153,13 @@ fn read(place: &Place, json: &str) -> Read {
         Kind::CSIStorageCapacity => flat(place, json, Object::StorageCapacity),
         Kind::PriorityClass => flat(place, json, Object::PriorityClass),
         Kind::RuntimeClass => flat(place, json, Object::RuntimeClass),
-        Kind::PodMetrics => flat(place, json, |it| Object::PodUsage(by_name_only(it))),
+        Kind::PodMetrics => flat(place, json, |it| Object::PodUsage(without_labels(it))),
     }
 }
 
 /// For the numerous kinds whose labels only repeat those of their pods.
 fn without_labels<Spec>(it: Resource<Spec>) -> Resource<Spec> {
     Resource { meta: Meta { labels: Default::default(), annotations: Default::default(), ..it.meta }, ..it }
-}
-
-/// For the numerous kinds that nothing refers to by UID, and that no Event is written about.
-fn by_name_only<Spec>(it: Resource<Spec>) -> Resource<Spec> {
-    without_labels(Resource { meta: Meta { uid: Str::default(), ..it.meta }, ..it })
 }
 
 #[derive(Default, Deserialize)]

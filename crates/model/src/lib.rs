@@ -9,7 +9,7 @@ mod object;
 mod store;
 mod value;
 
-pub use decode::{Decoded, Header, Object, Unreadable, decode, without_place};
+pub use decode::{Decoded, Object, Unreadable, decode, without_place};
 pub use kind::Kind;
 pub use object::*;
 pub use store::{Affected, Coverage, Departure, Host, Model, NodeLoad, Pods, Slot, Spread, Table, Update, Usage};

@@ -50,7 +50,7 @@ struct Context {
 #[derive(Clone)]
 enum Attempt {
     /// Its result stands in for the watched object at these versions, so writes go on while the watch is failing.
-    Made { versions_covered: Vec<Option<String>>, result: Arc<DynamicObject> },
+    Made { at: Instant, versions_covered: Vec<Option<String>>, result: Arc<DynamicObject> },
     /// It is not sent again for a while, unless the object changes.
     Refused { at: Instant, version: Option<String> },
 }
@@ -122,11 +122,12 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
     }
     let version = object.resource_version();
     let attempt = context.attempts().get(&object.uid().unwrap_or_default()).cloned();
+    let since_written = if let Some(Attempt::Made { at, .. }) = &attempt { at.elapsed() } else { Duration::MAX };
     let (object, versions_covered) = match attempt {
         Some(Attempt::Refused { at, version: refused }) if at.elapsed() < RETRY && refused == version => {
             return Ok(Action::requeue(RETRY.saturating_sub(at.elapsed())));
         }
-        Some(Attempt::Made { versions_covered, result }) => {
+        Some(Attempt::Made { versions_covered, result, .. }) => {
             match versions_covered.iter().position(|version| *version == object.metadata.resource_version) {
                 Some(watched) => (result, versions_covered[watched..].to_vec()),
                 None => (object, Vec::new()),
@@ -150,7 +151,8 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
             }
         }
     };
-    if status != stored {
+    let due_in = (status != stored).then(|| status::pause_before(&status, &stored).saturating_sub(since_written));
+    if due_in == Some(Duration::ZERO) {
         let mut update =
             DynamicObject { data: serde_json::json!({ "status": status }), ..DynamicObject::clone(&object) };
         update.metadata.managed_fields = None;
@@ -164,7 +166,7 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
                     versions_covered.into_iter().chain([object.resource_version(), result.resource_version()]);
                 let mut versions_covered: Vec<_> = versions.collect();
                 versions_covered.dedup();
-                context.note(&object, Attempt::Made { versions_covered, result: result.into() });
+                context.note(&object, Attempt::Made { at: Instant::now(), versions_covered, result: result.into() });
             }
             // The object has changed or gone since it was read, and the watch is about to say so.
             Err(RequestError::Status(409) | RequestError::NotServed) => {
@@ -184,7 +186,7 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
             published.insert(name, snapshot.sequence);
         });
     }
-    Ok(Action::await_change())
+    Ok(due_in.filter(|wait| !wait.is_zero()).map_or_else(Action::await_change, Action::requeue))
 }
 
 fn retry(object: Arc<DynamicObject>, error: &RequestError, _: Arc<Context>) -> Action {

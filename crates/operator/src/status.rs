@@ -1,5 +1,7 @@
 //! The status of a `ClusterDiagnosis`. It holds nothing that changes unless the cluster does.
 
+use std::time::Duration;
+
 use holdup_api::{ClusterDiagnosisStatus, Finding, Gap, Severity};
 use holdup_diagnosis::{Answer, Audience, Detail, Kubectl, api_time, printable, shortened, stored_size};
 use holdup_model::{Kind, Time};
@@ -11,6 +13,8 @@ use crate::snapshot::Snapshot;
 const FINDINGS_BYTES: usize = 200 << 10;
 /// More than one finding's fixes take.
 const FIXES_BYTES: usize = 16 << 10;
+/// The most that is written for changes in wording and figures alone.
+const DETAIL_BYTES_A_SECOND: usize = 20 << 10;
 const OWN_KIND: &str = "ClusterDiagnosis";
 const WORST_BYTES: usize = 110;
 
@@ -86,6 +90,21 @@ fn with_condition(
         last_transition_time: unchanged.map_or(api_time(now), |it| it.last_transition_time.clone()),
     });
     status
+}
+
+/// How long after the last write this one is due. Figures such as a pool's free CPU change with every pod that comes or
+/// goes, and each write stores the whole status again.
+pub fn pause_before(new: &ClusterDiagnosisStatus, stored: &ClusterDiagnosisStatus) -> Duration {
+    fn gist(it: &Finding) -> impl PartialEq {
+        let verified: Vec<_> = it.fixes.iter().map(|fix| fix.verified).collect();
+        (&it.id, &it.causes, it.severity, it.pod_count, &it.caused_by, &it.timeline, verified)
+    }
+    fn frame(it: &ClusterDiagnosisStatus) -> impl PartialEq {
+        (&it.conditions, &it.gaps, [it.counts.critical, it.counts.warning, it.counts.info, it.counts.ignored])
+    }
+    let has_news =
+        frame(new) != frame(stored) || new.findings.iter().zip(&stored.findings).any(|(a, b)| gist(a) != gist(b));
+    Duration::from_secs(if has_news { 0 } else { (stored_size(new) / DETAIL_BYTES_A_SECOND) as u64 })
 }
 
 /// The worst findings that fit.

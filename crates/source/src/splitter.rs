@@ -65,15 +65,21 @@ impl Splitter {
         let mut rest = chunk;
         while let Some((&byte, after)) = rest.split_first() {
             let level = self.items_depth.unwrap_or(0);
-            if self.depth == level {
-                self.between_values(byte)?;
+            let opening = usize::from(self.depth == level);
+            if opening == 1 && !self.opens_value(byte)? {
                 rest = after;
                 continue;
             }
-            let (taken, stop) = self.scan(rest, level);
-            let (text, after) = rest.split_at(taken);
+            let (taken, stop) = self.scan(&rest[opening..], level);
+            let (text, after) = rest.split_at(opening + taken);
             rest = after;
             self.newlines += memchr::memchr_iter(b'\n', text).count();
+            // Most items lie within one chunk, and need not be copied.
+            if opening == 1 && self.items_depth.is_some() && matches!(stop, Stop::ValueEnd) && taken < MAX_OBJECT_BYTES
+            {
+                emit(Piece::Item(text), self.line())?;
+                continue;
+            }
             let buffer = if self.items_depth.is_some() { &mut self.item } else { &mut self.envelope };
             buffer.extend_from_slice(text);
             if buffer.len() > MAX_OBJECT_BYTES {
@@ -119,7 +125,8 @@ impl Splitter {
         self.newlines + 1
     }
 
-    fn between_values(&mut self, byte: u8) -> Result<(), SplitError> {
+    /// Takes a byte that stands between two values, unless it is the first of the next.
+    fn opens_value(&mut self, byte: u8) -> Result<bool, SplitError> {
         match (byte, self.items_depth) {
             (b'\n', _) => {
                 self.check_prose()?;
@@ -129,9 +136,9 @@ impl Splitter {
             _ if self.prose.len() > 16 => self.check_prose()?,
             _ if !self.prose.is_empty() => self.prose.push(byte),
             (b' ' | b'\t' | b'\r', _) | (b',', Some(_)) => {}
-            (b'{', items) => {
+            (b'{', _) => {
                 self.depth += 1;
-                if items.is_some() { &mut self.item } else { &mut self.envelope }.push(byte);
+                return Ok(true);
             }
             // A bare array of objects, as `jq .items` prints.
             (b'[', None) => (self.depth, self.items_depth) = (1, Some(1)),
@@ -143,7 +150,7 @@ impl Splitter {
             (_, None) if self.skips_prose => self.prose.push(byte),
             _ => return Err(SplitError::Unexpected { line: self.line(), found: byte.into() }),
         }
-        Ok(())
+        Ok(false)
     }
 
     /// Returns how many bytes belong to the current value, and why the scan stopped.

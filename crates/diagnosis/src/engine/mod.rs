@@ -18,7 +18,7 @@ use std::{
 pub use effort::Effort;
 pub use gaps::gaps_for;
 use holdup_api::{self as api, Basis, Gap};
-use holdup_model::{Affected, LogSource, Model, ObjectRef, Spread, Str, Time};
+use holdup_model::{Affected, LogSource, Model, ObjectRef, Spread, Str, Time, Uid};
 pub use ignore::IgnoreRule;
 pub use survey::Exam;
 pub use view::{SpecError, View};
@@ -114,7 +114,7 @@ pub struct Reported {
 pub struct Resolution {
     pub at: Time,
     /// What to tell each of its objects that still exists, by UID.
-    pub notes: BTreeMap<Str, Text>,
+    pub notes: BTreeMap<Uid, Text>,
 }
 
 /// Long enough for the paced Event writer to get to each resolution, even after a storm.

@@ -206,6 +206,6 @@ fn resolution(model: &Model, finding: &Finding, pods: &BTreeSet<Key>, at: Time) 
     let survivors: Vec<_> =
         pods.iter().filter_map(|key| model.pods.get(key)).filter(|it| !it.meta.is_terminating()).collect();
     let subject = Target::subject(model, &finding.subject).map(|target| (target.uid, note(&survivors)));
-    let notes = survivors.iter().map(|pod| (pod.event_uid().clone(), note(&[pod])));
+    let notes = survivors.iter().map(|pod| (pod.event_uid(), note(&[pod])));
     Arc::new(Resolution { at, notes: subject.into_iter().chain(notes).collect() })
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use holdup_api::{Basis, Cause, DelayReason, OutageState, Planned, PodState, Succession};
-use holdup_model::{Condition, Key, List, NO_EXECUTE, ObjectRef, Str, Taint, Time, Toleration, taint_key};
+use holdup_model::{Condition, Key, List, NO_EXECUTE, ObjectRef, Str, Taint, Time, Toleration, Uid, taint_key};
 
 use crate::Text;
 
@@ -21,7 +21,7 @@ pub(super) const SHUT_DOWN: &str = "node.cloudprovider.kubernetes.io/shutdown";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outage {
     pub node: Str,
-    pub(crate) node_uid: Str,
+    pub(crate) node_uid: Uid,
     /// With the node's name, this identifies the outage.
     pub began: Time,
     pub state: OutageState,
@@ -109,7 +109,7 @@ pub(crate) struct Together {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodRecord {
     pub key: Key,
-    pub uid: Str,
+    pub uid: Uid,
     pub(super) owner: Option<ObjectRef>,
     pub state: PodState,
     pub(super) succession: Succession,
@@ -156,7 +156,7 @@ pub enum Remedy {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Replacement {
     pub name: Str,
-    pub uid: Str,
+    pub uid: Uid,
     pub node: Str,
     pub created: Option<Time>,
     pub scheduled: Option<Time>,
@@ -175,7 +175,7 @@ impl Outage {
     pub(super) fn new(node: &Str, began: Time) -> Self {
         Self {
             node: node.clone(),
-            node_uid: Str::default(),
+            node_uid: Uid::default(),
             began,
             state: OutageState::Down,
             causes: Vec::new(),
@@ -352,7 +352,7 @@ impl PodRecord {
         self.forecast.as_ref().is_some_and(|forecast| forecast.fits == Some(false))
     }
 
-    pub(crate) fn replacement_key(&self) -> Option<(Key, &Str)> {
+    pub(crate) fn replacement_key(&self) -> Option<(Key, &Uid)> {
         self.replacement.as_ref().map(|it| (Key::new(&self.key.namespace, &it.name), &it.uid))
     }
 

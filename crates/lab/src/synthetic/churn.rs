@@ -84,7 +84,8 @@ impl Churn {
         Some(Change::Put(self.cluster.pod(workload, &workload.pods[0])))
     }
 
-    fn reports_until(&mut self, now: i64) -> Vec<Change> {
+    /// The reports that have come due. They say nothing new, and go on in a cluster that is at rest.
+    pub fn reports_until(&mut self, now: i64) -> Vec<Change> {
         let nodes = self.cluster.nodes as i64;
         let due = (now - *self.began.get_or_insert(now)) * nodes / REPORT_SECONDS;
         let reporting = std::mem::replace(&mut self.reports, due)..due;

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 use crate::{
-    Key, Meta, ObjectRef, Owner, Str, Time,
+    Key, Meta, ObjectRef, Owner, Str, Time, Uid,
     object::meta::WireMeta,
     value::{message, or_default},
 };
@@ -55,7 +55,7 @@ const CAUSES: &[&str] = &[
 pub struct Event {
     pub name: Str,
     pub about: ObjectRef,
-    pub about_uid: Str,
+    pub about_uid: Uid,
     /// The container that it is about, if any.
     pub container: Str,
     pub reason: Str,
@@ -123,7 +123,7 @@ struct WireTarget {
     kind: Str,
     namespace: Str,
     name: Str,
-    uid: Str,
+    uid: Uid,
     field_path: Str,
 }
 
@@ -149,14 +149,16 @@ impl WireEvent {
         let container = target.field_path.split(['{', '}']).nth(1).unwrap_or_default().into();
         let owner = Owner { api_version: target.api_version, kind: target.kind, name: target.name, ..Owner::default() };
         let first = self.first_timestamp.or(self.event_time).or(meta.created);
-        let merged = self.message.strip_prefix("(combined from similar events): ");
+        // Of the commonest Event, only the time is read.
+        let shortened =
+            self.message.strip_prefix("(combined from similar events): ").or((self.reason == "Pulled").then_some(""));
         Event {
             name,
             about: owner.to_ref(target.namespace.given().unwrap_or(&namespace)),
             about_uid: target.uid,
             container,
             reason: self.reason,
-            message: merged.map_or_else(|| self.message.clone(), Str::from),
+            message: shortened.map_or_else(|| self.message.clone(), Str::from),
             reporter: self.reporting_component.given().unwrap_or(&self.source.component).clone(),
             host: self.source.host,
             count: self.series.count.or(self.count).unwrap_or(1).max(1),

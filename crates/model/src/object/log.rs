@@ -1,10 +1,10 @@
-use crate::{Key, Str};
+use crate::{Key, Str, Uid};
 
 /// The log of one container's failed run. It stands for later runs that end with the same code.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LogSource {
     pub pod: Key,
-    pub uid: Str,
+    pub uid: Uid,
     pub container: Str,
     pub exit_code: i64,
     /// Whether the container is running again, so that the failed run's log is the previous one.

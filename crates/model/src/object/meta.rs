@@ -2,7 +2,7 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
-use crate::{Kind, Labels, List, Str, Time, kind::group_of, value::or_default};
+use crate::{Kind, Labels, List, Str, Time, Uid, kind::group_of, value::or_default};
 
 /// The annotations that the engine reads. The rest are skipped unread: they are large, and can hold secrets.
 pub mod annotation {
@@ -103,7 +103,7 @@ pub struct Owner {
     pub api_version: Str,
     pub kind: Str,
     pub name: Str,
-    pub uid: Str,
+    pub uid: Uid,
     #[serde(deserialize_with = "or_default")]
     pub controller: bool,
 }
@@ -129,7 +129,7 @@ impl Owner {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Meta {
     pub key: Key,
-    pub uid: Str,
+    pub uid: Uid,
     pub generation: i64,
     pub created: Option<Time>,
     /// When deletion was asked for: the deletion timestamp less the grace period.
@@ -168,7 +168,7 @@ impl Meta {
 pub(crate) struct WireMeta {
     pub name: Str,
     pub namespace: Str,
-    uid: Str,
+    uid: Uid,
     pub resource_version: Str,
     generation: Option<i64>,
     #[serde(deserialize_with = "Time::optional")]

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Amounts, Condition, Container, HasMeta, Kind, Meta, ObjectRef, Phase, PodSpec, PodStatus, Str, Volume,
+    Amounts, Condition, Container, HasMeta, Kind, Meta, ObjectRef, Phase, PodSpec, PodStatus, Str, Uid, Volume,
     VolumeSource, annotation,
     object::{meta::WireMeta, pod_status::WirePodStatus},
 };
@@ -98,8 +98,8 @@ impl Pod {
     }
 
     /// The UID that Events about it carry. The kubelet knows a static pod by the hash of its manifest.
-    pub fn event_uid(&self) -> &Str {
-        self.meta.annotations.get(annotation::MIRROR).unwrap_or(&self.meta.uid)
+    pub fn event_uid(&self) -> Uid {
+        self.meta.annotations.get(annotation::MIRROR).map_or_else(|| self.meta.uid.clone(), |hash| hash.as_str().into())
     }
 
     /// The scheduler's refusal, if it has given one.

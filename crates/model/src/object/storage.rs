@@ -1,7 +1,8 @@
 use serde::Deserialize;
 
 use crate::{
-    Labels, List, NodeSelector, Resource, ResourceList, Resources, Selector, Str, Unread, annotation, value::or_default,
+    Labels, List, NodeSelector, Resource, ResourceList, Resources, Selector, Str, Uid, Unread, annotation,
+    value::or_default,
 };
 
 const STORAGE: &str = "storage";
@@ -75,7 +76,7 @@ pub struct PersistentVolumeSpec {
 pub struct ClaimRef {
     pub namespace: Str,
     pub name: Str,
-    pub uid: Str,
+    pub uid: Uid,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

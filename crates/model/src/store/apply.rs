@@ -139,7 +139,9 @@ impl Model {
         let was_unreadable = !self.unreadable.is_empty() && self.unreadable.remove(&(kind, key.clone())).is_some();
         self.newest_time = self.newest_time.max(newest_time(&object));
         let affected = match object {
-            Object::Event(event) => {
+            Object::Event(mut event) => {
+                self.sharing.name(&mut event.about.key.namespace);
+                event.host = self.pods.by_node.shared_name(&event.host);
                 let changed = self.events.insert(event);
                 self.with_new_evidence(&changed)
             }

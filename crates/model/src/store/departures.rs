@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Kind, List, Model, ObjectRef, Phase, Pod, Str, Time};
+use crate::{Kind, List, Model, ObjectRef, Phase, Pod, Time, Uid};
 
 const MOST: usize = 4096;
 const KEPT_SECONDS: i64 = 3600;
@@ -18,7 +18,7 @@ pub struct Departure {
     /// Its controller's generation then. A later one shows that the controller was scaled or changed.
     pub owner_generation: Option<i64>,
     /// The UIDs of its controller's pods that were made in that very second, but before it went.
-    pub contemporaries: List<Str>,
+    pub contemporaries: List<Uid>,
     pub node_was_down: bool,
 }
 

@@ -191,7 +191,7 @@ impl Model {
 
     /// The Events about this very pod, and not an earlier one of its name. Oldest first.
     pub fn events_of<'a>(&'a self, pod: &'a Pod) -> impl DoubleEndedIterator<Item = &'a Event> {
-        let is_own = |event: &&Event| event.about_uid == *pod.event_uid() || event.about_uid == pod.meta.uid;
+        let is_own = |event: &&Event| event.about_uid == pod.event_uid() || event.about_uid == pod.meta.uid;
         self.events.about(&pod.to_ref()).iter().filter(is_own)
     }
 

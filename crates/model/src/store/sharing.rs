@@ -33,18 +33,14 @@ impl Sharing {
         self.labels(&mut meta.labels);
         self.labels(&mut meta.annotations);
         if let Some(owner) = &mut meta.owner {
-            self.owners.share_with(owner, |owner| {
-                let Owner { name, uid, .. } = Arc::make_mut(owner);
-                [name, uid].into_iter().for_each(|name| self.names.share(name));
-            });
+            self.owners.share_with(owner, |owner| self.names.share(&mut Arc::make_mut(owner).name));
         }
     }
 
-    /// For an object whose name and UID are repeated by those that it owns.
+    /// For an object whose name is repeated by those that it owns.
     pub fn owning_meta(&mut self, meta: &mut Meta) {
         self.meta(meta);
         self.name(&mut meta.key.name);
-        self.name(&mut meta.uid);
     }
 
     pub fn name(&mut self, name: &mut Str) {
@@ -57,6 +53,9 @@ impl Sharing {
     }
 
     pub fn labels(&mut self, labels: &mut Labels) {
+        if labels.is_empty() {
+            return;
+        }
         self.labels.share_with(&mut labels.0, |pairs| {
             pairs.edit(|pairs| {
                 pairs.iter_mut().flat_map(|(key, value)| [key, value]).for_each(|it| self.names.share(it))
@@ -66,8 +65,7 @@ impl Sharing {
 
     /// Pods of a DaemonSet or StatefulSet differ in their node or claims, so they share the parts and not the whole.
     pub fn spec(&mut self, spec: &mut Arc<PodSpec>) {
-        if let Some(known) = self.specs.values.get(spec) {
-            *spec = known.clone();
+        if self.specs.replace_if_known(spec) {
             return;
         }
         let parts = Arc::make_mut(spec);
@@ -123,12 +121,14 @@ impl Handle for Str {
 /// Forgets unused values whenever it has grown a little, so that churn leaves memory flat.
 struct Pool<H> {
     values: HashSet<H>,
+    /// Objects come in order, so the next value is often the same.
+    latest: Option<H>,
     sweep_at: usize,
 }
 
 impl<H> Default for Pool<H> {
     fn default() -> Self {
-        Self { values: HashSet::default(), sweep_at: 0 }
+        Self { values: HashSet::default(), latest: None, sweep_at: 0 }
     }
 }
 
@@ -137,10 +137,16 @@ impl<H: Handle> Pool<H> {
         self.share_with(value, |_| {});
     }
 
+    fn replace_if_known(&mut self, value: &mut H) -> bool {
+        if self.latest.as_ref() != Some(value) {
+            self.latest = self.values.get(value).cloned();
+        }
+        self.latest.as_ref().map(|known| value.clone_from(known)).is_some()
+    }
+
     /// `share_parts` is called for a value that is new to the pool.
     fn share_with(&mut self, value: &mut H, share_parts: impl FnOnce(&mut H)) {
-        if let Some(known) = self.values.get(value) {
-            value.clone_from(known);
+        if self.replace_if_known(value) {
             return;
         }
         share_parts(value);

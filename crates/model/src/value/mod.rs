@@ -9,6 +9,7 @@ mod resources;
 mod selector;
 mod string;
 mod time;
+mod uid;
 
 pub use digest::Digest;
 pub use labels::Labels;
@@ -18,6 +19,7 @@ pub use resources::{Amounts, CPU, EPHEMERAL_STORAGE, MEMORY, PODS, ResourceList,
 pub use selector::{Operator, Requirement, Selector, SelectorError};
 pub use string::Str;
 pub use time::{Time, TimeError};
+pub use uid::Uid;
 
 pub(crate) use list::or_default;
 pub(crate) use string::message;

@@ -3,6 +3,7 @@ use std::{
     cmp::Ordering,
     fmt,
     hash::{Hash, Hasher},
+    marker::PhantomData,
     ops::Deref,
 };
 
@@ -107,42 +108,46 @@ impl fmt::Debug for Str {
 
 impl<'de> Deserialize<'de> for Str {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ScalarVisitor)
+        scalar(deserializer)
     }
 }
 
-/// Accepts any scalar, because hand-written YAML leaves `true` and `8080` unquoted.
-struct ScalarVisitor;
+/// Reads any scalar as text, because hand-written YAML leaves `true` and `8080` unquoted.
+pub(super) fn scalar<'de, D: Deserializer<'de>, T: for<'a> From<&'a str>>(deserializer: D) -> Result<T, D::Error> {
+    deserializer.deserialize_any(ScalarVisitor(PhantomData))
+}
 
-impl de::Visitor<'_> for ScalarVisitor {
-    type Value = Str;
+struct ScalarVisitor<T>(PhantomData<T>);
+
+impl<T: for<'a> From<&'a str>> de::Visitor<'_> for ScalarVisitor<T> {
+    type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a string")
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Str, E> {
+    fn visit_str<E>(self, text: &str) -> Result<T, E> {
         Ok(text.into())
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Str, E> {
-        Ok(value.to_string().into())
+    fn visit_bool<E>(self, value: bool) -> Result<T, E> {
+        Ok(T::from(&value.to_string()))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Str, E> {
-        Ok(value.to_string().into())
+    fn visit_i64<E>(self, value: i64) -> Result<T, E> {
+        Ok(T::from(&value.to_string()))
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Str, E> {
-        Ok(value.to_string().into())
+    fn visit_u64<E>(self, value: u64) -> Result<T, E> {
+        Ok(T::from(&value.to_string()))
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<Str, E> {
-        Ok(value.to_string().into())
+    fn visit_f64<E>(self, value: f64) -> Result<T, E> {
+        Ok(T::from(&value.to_string()))
     }
 
-    fn visit_unit<E>(self) -> Result<Str, E> {
-        Ok(Str::default())
+    fn visit_unit<E>(self) -> Result<T, E> {
+        Ok("".into())
     }
 }
 

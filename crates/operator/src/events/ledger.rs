@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use holdup_diagnosis::Target;
-use holdup_model::{OWN_REPORTER, Owner, Str, Time};
+use holdup_model::{OWN_REPORTER, Owner, Str, Time, Uid};
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1::Event},
     apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
@@ -20,7 +20,7 @@ const HIDES_NODES: &str = "holdup.dev/hides-node-details";
 pub const RESOLVED: &str = "Resolved";
 
 /// By finding id and object UID.
-pub type Ledger = BTreeMap<(String, Str), Entry>;
+pub type Ledger = BTreeMap<(String, Uid), Entry>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -39,7 +39,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn key(&self) -> (String, Str) {
+    pub fn key(&self) -> (String, Uid) {
         (self.finding.clone(), self.target.uid.clone())
     }
 
@@ -97,7 +97,7 @@ impl Entry {
         let target = Target {
             object: owner.to_ref(&text(regarding.namespace)),
             api_version: owner.api_version,
-            uid: text(regarding.uid),
+            uid: regarding.uid.unwrap_or_default().as_str().into(),
         };
         // Anyone who may write Events in a namespace could make one up. It must not make Holdup write elsewhere.
         let is_in_place = event.metadata.namespace.as_deref() == Some(namespace_of(&target));

@@ -10,7 +10,7 @@ mod plan;
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use announcements::Announcements;
-use holdup_model::{Str, Time};
+use holdup_model::{Time, Uid};
 use holdup_source::RequestError;
 use k8s_openapi::{api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp};
 use kube::{
@@ -50,7 +50,7 @@ pub struct Writer {
     /// While listing earlier Events is forbidden, when to try again even if there is nothing to write.
     restore_at: Option<Time>,
     /// Writes that failed, such as in a terminating namespace, and when to try again.
-    postponed: BTreeMap<(String, Str), Time>,
+    postponed: BTreeMap<(String, Uid), Time>,
     /// Events that may or may not have been stored. Each is sent again even if its finding has cleared meanwhile, or
     /// one that was stored would never be resolved.
     unconfirmed: Vec<Entry>,

@@ -12,10 +12,12 @@ use holdup_model::{Decoded, Kind};
 use super::{heading::decode_if_plain, loader::Loader, problem::Problem};
 use crate::splitter::Piece;
 
-const BATCH_BYTES: usize = 256 << 10;
-/// One thread cuts the file and fills the model, and cannot keep more than these busy.
+const BATCH_BYTES: usize = 128 << 10;
+/// Beside the one that cuts the file and fills the model, which cannot keep more than these busy.
 const MOST_THREADS: usize = 3;
+/// Enough for a thread to be busy while the reading thread decodes one itself.
 const BATCHES_A_THREAD: usize = 4;
+const MOST_QUEUED: usize = 16;
 
 #[derive(Default)]
 struct Batch {
@@ -34,9 +36,22 @@ struct Pending {
 pub struct Decoders<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     filling: Batch,
-    /// Started with the first full batch, so that a small file needs none. They are used in turn.
-    threads: VecDeque<(Sender<Batch>, Receiver<Batch>)>,
-    under_way: usize,
+    /// Started with the first full batch, so that a small file needs none.
+    threads: Option<Vec<Decoder>>,
+    /// Oldest first.
+    queue: VecDeque<Queued>,
+    emptied: Vec<Batch>,
+}
+
+struct Decoder {
+    batches: Sender<Batch>,
+    done: Receiver<Batch>,
+    busy_with: usize,
+}
+
+enum Queued {
+    Done(Batch),
+    With { thread: usize },
 }
 
 impl Batch {
@@ -62,7 +77,7 @@ impl Batch {
 
 impl<'scope, 'env> Decoders<'scope, 'env> {
     pub fn new(scope: &'scope Scope<'scope, 'env>) -> Self {
-        Self { scope, filling: Batch::default(), threads: VecDeque::new(), under_way: 0 }
+        Self { scope, filling: Batch::default(), threads: None, queue: VecDeque::new(), emptied: Vec::new() }
     }
 
     /// The piece may reach the loader only by [`Self::finish`].
@@ -80,51 +95,69 @@ impl<'scope, 'env> Decoders<'scope, 'env> {
 
     /// Brings the loader up to date.
     pub fn finish(&mut self, loader: &mut Loader) -> Result<(), Problem> {
-        while self.under_way > 0 {
-            self.collect(loader)?;
-        }
+        self.deliver(loader, 0)?;
         self.filling.decode(&loader.default_namespace);
         self.filling.deliver(loader)
     }
 
     fn hand_out(&mut self, loader: &mut Loader) -> Result<(), Problem> {
-        if self.threads.is_empty() {
-            self.start_threads(&loader.default_namespace);
+        let mut batch = std::mem::replace(&mut self.filling, self.emptied.pop().unwrap_or_default());
+        let threads = self.threads.get_or_insert_with(|| start_threads(self.scope, &loader.default_namespace));
+        let idlest = threads.iter_mut().enumerate().min_by_key(|(_, decoder)| decoder.busy_with);
+        match idlest.filter(|(_, decoder)| decoder.busy_with < BATCHES_A_THREAD) {
+            Some((thread, decoder)) => {
+                decoder.batches.send(batch).map_err(|_| stopped())?;
+                decoder.busy_with += 1;
+                self.queue.push_back(Queued::With { thread });
+            }
+            None => {
+                batch.decode(&loader.default_namespace);
+                self.queue.push_back(Queued::Done(batch));
+            }
         }
-        if self.threads.is_empty() {
-            return self.finish(loader);
+        self.deliver(loader, MOST_QUEUED)
+    }
+
+    /// Delivers the batches that are ready, and waits for as many more as it takes to leave at most `left`.
+    fn deliver(&mut self, loader: &mut Loader, left: usize) -> Result<(), Problem> {
+        while let Some(oldest) = self.queue.pop_front() {
+            let mut batch = match oldest {
+                Queued::Done(batch) => batch,
+                Queued::With { thread } => {
+                    let decoder = self.threads.iter_mut().flatten().nth(thread).ok_or_else(stopped)?;
+                    let ready = match self.queue.len() < left {
+                        true => decoder.done.try_recv().ok(),
+                        false => Some(decoder.done.recv().map_err(|_| stopped())?),
+                    };
+                    let Some(batch) = ready else {
+                        self.queue.push_front(Queued::With { thread });
+                        break;
+                    };
+                    decoder.busy_with -= 1;
+                    batch
+                }
+            };
+            batch.deliver(loader)?;
+            self.emptied.push(batch);
         }
-        let is_full = self.under_way == self.threads.len() * BATCHES_A_THREAD;
-        let emptied = if is_full { self.collect(loader)? } else { Batch::default() };
-        let (batches, _) = &self.threads[self.under_way % self.threads.len()];
-        batches.send(std::mem::replace(&mut self.filling, emptied)).map_err(|_| stopped())?;
-        self.under_way += 1;
         Ok(())
     }
+}
 
-    /// Delivers the oldest batch, and returns it emptied.
-    fn collect(&mut self, loader: &mut Loader) -> Result<Batch, Problem> {
-        let mut batch = self.threads.front().and_then(|(_, done)| done.recv().ok()).ok_or_else(stopped)?;
-        self.threads.rotate_left(1);
-        self.under_way -= 1;
-        batch.deliver(loader).map(|()| batch)
-    }
-
-    /// Where none can be started, the reading thread does their work.
-    fn start_threads(&mut self, default_namespace: &str) {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        for _ in 0..if cores > 1 { cores.min(MOST_THREADS) } else { 0 } {
-            let ((batches, waiting), (results, done)) = (mpsc::channel::<Batch>(), mpsc::channel());
-            let namespace = default_namespace.to_owned();
-            let work = move || {
-                waiting.into_iter().try_for_each(|mut batch| {
-                    batch.decode(&namespace);
-                    results.send(batch).ok()
-                })
-            };
-            self.threads.extend(thread::Builder::new().spawn_scoped(self.scope, work).ok().map(|_| (batches, done)));
-        }
-    }
+/// Where none can be started, the reading thread does their work.
+fn start_threads<'scope>(scope: &'scope Scope<'scope, '_>, default_namespace: &str) -> Vec<Decoder> {
+    let start = |_| {
+        let ((batches, waiting), (results, done)) = (mpsc::channel::<Batch>(), mpsc::channel());
+        let namespace = default_namespace.to_owned();
+        let work = move || {
+            waiting.into_iter().try_for_each(|mut batch| {
+                batch.decode(&namespace);
+                results.send(batch).ok()
+            })
+        };
+        thread::Builder::new().spawn_scoped(scope, work).ok().map(|_| Decoder { batches, done, busy_with: 0 })
+    };
+    (1..thread::available_parallelism().map_or(1, usize::from)).take(MOST_THREADS).filter_map(start).collect()
 }
 
 fn stopped() -> Problem {

@@ -12,6 +12,7 @@ use super::{
     Backoff, Cluster, RequestError, Updates,
     list::{Freshness, Position},
     send,
+    stream::Streamed,
 };
 
 /// How often an API that the server lacks is looked for again, since an upgrade can add it.
@@ -35,14 +36,18 @@ enum Next {
 struct Progress {
     next: Next,
     was_listed: bool,
+    /// Until the server has refused to stream a list of the kind.
+    may_stream: bool,
     backoff: Backoff,
 }
 
 impl Cluster {
     /// `hangs` tells every kind's watch when the connection of one has hung.
     pub(super) async fn follow(&self, kind: Kind, updates: &Updates, hangs: &Notify) {
+        // Events are not in the server's cache.
+        let may_stream = kind != Kind::Event;
         let mut progress =
-            Progress { next: Next::FirstList, was_listed: false, backoff: Backoff::up_to(LONGEST_BACKOFF) };
+            Progress { next: Next::FirstList, was_listed: false, may_stream, backoff: Backoff::up_to(LONGEST_BACKOFF) };
         loop {
             match self.advance(kind, &mut progress, updates, hangs).await {
                 Ok(()) => {}
@@ -95,7 +100,8 @@ impl Cluster {
             }
         };
         let was_paged = matches!(freshness, Freshness::Latest);
-        match self.list_and_say_if_slow(kind, freshness, progress.was_listed, updates).await {
+        let list = self.stream_or_list(kind, freshness, &mut progress.may_stream, updates);
+        match say_if_slow(kind, list, progress.was_listed, updates).await {
             Ok(position) => {
                 (progress.next, progress.was_listed) = (Next::Watch(position), true);
                 Ok(())
@@ -111,25 +117,25 @@ impl Cluster {
         }
     }
 
-    async fn list_and_say_if_slow(
+    async fn stream_or_list(
         &self,
         kind: Kind,
         freshness: Freshness<'_>,
-        was_listed: bool,
+        may_stream: &mut bool,
         updates: &Updates,
     ) -> Result<Position, RequestError> {
-        let mut list = pin!(self.list(kind, freshness, updates));
-        if was_listed {
-            match timeout(SLOW_RELIST, &mut list).await {
-                Ok(outcome) => return outcome,
-                Err(_) => {
-                    let stale = Coverage::Stale("Listing them again is taking long.".to_owned());
-                    // The list may be waiting its turn to send, and would block the channel if it were not polled.
-                    return tokio::join!(biased; send(updates, vec![Update::Coverage(kind, stale)]), list).1;
-                }
+        let seen = match freshness {
+            Freshness::Any => Some(""),
+            Freshness::NotOlderThan(seen) => Some(seen),
+            Freshness::Latest | Freshness::LatestUnpaged => None,
+        };
+        if let Some(seen) = seen.filter(|_| *may_stream) {
+            match self.stream(kind, seen, updates).await? {
+                Streamed::Whole(position) => return Ok(position),
+                Streamed::Refused => *may_stream = false,
             }
         }
-        list.await
+        self.list(kind, freshness, updates).await
     }
 
     async fn keep_watching(
@@ -152,6 +158,19 @@ impl Cluster {
         sleep_until(started + Duration::from_secs(1)).await;
         outcome
     }
+}
+
+async fn say_if_slow<T>(kind: Kind, list: impl Future<Output = T>, was_listed: bool, updates: &Updates) -> T {
+    let mut list = pin!(list);
+    if !was_listed {
+        return list.await;
+    }
+    if let Ok(outcome) = timeout(SLOW_RELIST, &mut list).await {
+        return outcome;
+    }
+    let stale = Coverage::Stale("Listing them again is taking long.".to_owned());
+    // The list may be waiting its turn to send, and would block the channel if it were not polled.
+    tokio::join!(biased; send(updates, vec![Update::Coverage(kind, stale)]), list).1
 }
 
 impl Progress {

@@ -98,8 +98,12 @@ impl Cluster {
                 .page(kind, &self.url(kind, api_version, &[("limit", PAGE_SIZE), ("continue", token)]), updates)
                 .await?;
         }
-        send(updates, vec![Update::ListEnded(kind), Update::Coverage(kind, self.reach(kind))]).await;
+        self.end_list(kind, updates).await;
         Ok(Position { api_version, resource_version: page.resource_version })
+    }
+
+    pub(super) async fn end_list(&self, kind: Kind, updates: &Updates) {
+        send(updates, vec![Update::ListEnded(kind), Update::Coverage(kind, self.reach(kind))]).await;
     }
 
     async fn page(&self, kind: Kind, url: &str, updates: &Updates) -> Result<ListMeta, RequestError> {

@@ -8,10 +8,12 @@ mod follow;
 mod list;
 mod log;
 mod login;
+mod notice;
 mod options;
 mod outages;
 mod reach;
 mod request;
+mod stream;
 mod watch;
 
 pub use backoff::Backoff;

@@ -1,34 +1,20 @@
 use std::time::Duration;
 
-use holdup_model::{Header, Kind, Update, decode};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use holdup_model::{Kind, Update};
 use tokio::{
     sync::Notify,
     time::{Instant, sleep_until, timeout},
 };
 
-use super::{Cluster, RequestError, Updates, list::Position, send};
-use crate::splitter::{Piece, Splitter};
+use super::{Cluster, RequestError, Updates, list::Position, notice::Notice, send};
+use crate::splitter::Splitter;
 
 /// A little over the time for which a busy API server queues a request.
-const OPENING_DEADLINE: Duration = Duration::from_secs(20);
+pub(super) const OPENING_DEADLINE: Duration = Duration::from_secs(20);
 /// A watch begins with what was missed, or with an error. The model is not current until that has come.
 const CATCH_UP: Duration = Duration::from_secs(1);
 /// How late a watch may end.
 const GRACE: Duration = Duration::from_secs(10);
-
-#[derive(Deserialize)]
-struct Notice<'a> {
-    r#type: &'a str,
-    #[serde(borrow)]
-    object: &'a RawValue,
-}
-
-#[derive(Deserialize)]
-struct Failure {
-    code: u16,
-}
 
 impl Cluster {
     /// Sends changes until the server ends the watch, moving `position` along.
@@ -78,33 +64,13 @@ impl Cluster {
             };
             let mut batch = Vec::new();
             let outcome = splitter.feed(&chunk, |piece, _| {
-                let Piece::Object(json) = piece else { return Err(RequestError::Malformed) };
-                batch.extend(read_notice(kind, json, position)?);
-                Ok(())
+                let notice = Notice::read(kind, piece)?;
+                notice.resource_version().given().inspect(|version| position.resource_version.clone_from(version));
+                batch.extend(notice.into_update());
+                Ok::<_, RequestError>(())
             });
             send(updates, batch).await;
             outcome?;
         }
     }
-}
-
-fn read_notice(kind: Kind, json: &[u8], position: &mut Position) -> Result<Option<Update>, RequestError> {
-    let notice: Notice = serde_json::from_slice(json).map_err(|_| RequestError::Malformed)?;
-    let object = notice.object.get().as_bytes();
-    let (version, update) = match notice.r#type {
-        "ERROR" => {
-            let failure = serde_json::from_slice::<Failure>(object);
-            return Err(failure.map_or(RequestError::Malformed, |failure| RequestError::from_code(failure.code)));
-        }
-        "BOOKMARK" => (serde_json::from_slice::<Header>(object).unwrap_or_default().metadata.resource_version, None),
-        change => {
-            let decoded = decode(kind, object, "");
-            let wrap = if change == "DELETED" { Update::Delete } else { Update::Put };
-            (decoded.resource_version.clone(), Some(wrap(decoded)))
-        }
-    };
-    if !version.is_empty() {
-        position.resource_version = version;
-    }
-    Ok(update)
 }

@@ -16,7 +16,7 @@ use std::{
     sync::Arc,
 };
 
-use holdup_model::{Affected, Coverage, Kind, Model, ObjectRef, Pod, Str, Time};
+use holdup_model::{Affected, Coverage, Kind, Model, ObjectRef, Pod, Str, Time, Uid};
 
 use self::look::Look;
 use super::{
@@ -37,7 +37,7 @@ pub struct Outages {
     /// Oldest first.
     by_node: BTreeMap<Str, Vec<Arc<Outage>>>,
     /// By its UID, the lost node that each replacement with no node stands in for.
-    waiting_replacements: BTreeMap<Str, Str>,
+    waiting_replacements: BTreeMap<Uid, Str>,
     /// By its subject, the lost node that took the last try of a Job.
     failed_jobs: BTreeMap<ObjectRef, Str>,
     /// The unbroken watch, from its first look to its latest.
@@ -186,7 +186,7 @@ fn failed_jobs(model: &Model, outage: &Outage) -> impl Iterator<Item = (ObjectRe
     lost.filter_map(|pod| Some((model.subject_above(pod.owner.as_ref()?), outage.node.clone())))
 }
 
-fn waiting_replacements(outage: &Outage) -> impl Iterator<Item = (Str, Str)> {
+fn waiting_replacements(outage: &Outage) -> impl Iterator<Item = (Uid, Str)> {
     let replacements = outage.pods.iter().filter_map(|pod| pod.replacement.as_ref());
     replacements.filter(|it| it.node.is_empty()).map(|it| (it.uid.clone(), outage.node.clone()))
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use holdup_api::{Basis, DelayReason, PodState, Succession};
-use holdup_model::{Key, Kind, Model, ObjectRef, Phase, Pod, Str, Time};
+use holdup_model::{Key, Kind, Model, ObjectRef, Phase, Pod, Str, Time, Uid};
 
 use super::{
     Look,
@@ -63,16 +63,16 @@ fn current<'a>(model: &'a Model, record: &PodRecord) -> Option<&'a Arc<Pod>> {
 }
 
 /// `settled` gives the old pod of each replacement in a final record.
-fn pair_within(model: &Model, owner: &ObjectRef, records: &mut [&mut PodRecord], settled: &BTreeMap<&Str, &Str>) {
+fn pair_within(model: &Model, owner: &ObjectRef, records: &mut [&mut PodRecord], settled: &BTreeMap<&Uid, &Uid>) {
     // One that was deleted before it was ever Ready is no stand-in.
     for record in records.iter_mut().filter(|record| !record.is_replaced()) {
         let is_viable = |pod: &Arc<Pod>| !pod.meta.is_terminating() && pod.status.phase != Phase::Failed;
         record.replacement = record.replacement.clone().filter(|_| current(model, record).is_some_and(is_viable));
     }
     // A pod that is still on a node that goes down again is in two outages, with one replacement.
-    let mut by_old: BTreeMap<Str, Replacement> =
+    let mut by_old: BTreeMap<Uid, Replacement> =
         records.iter().filter_map(|record| Some((record.uid.clone(), record.replacement.clone()?))).collect();
-    let mut taken: BTreeSet<Str> = by_old.values().map(|replacement| replacement.uid.clone()).collect();
+    let mut taken: BTreeSet<Uid> = by_old.values().map(|replacement| replacement.uid.clone()).collect();
     let earliest = records.iter().filter_map(|record| record.left_after()).min().map(|at| at.plus(-JITTER_SECONDS));
     let mut made: Vec<_> = model.pods.owned_by(owner).filter(|pod| pod.meta.created >= earliest).collect();
     made.sort_by_key(|pod| (pod.meta.created, &pod.meta.key));

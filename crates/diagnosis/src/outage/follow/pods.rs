@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use holdup_api::{OutageState, PodState, Succession};
-use holdup_model::{ContainerState, Key, Kind, Model, NO_EXECUTE, Node, ObjectRef, Pod, Str, Time, Toleration};
+use holdup_model::{ContainerState, Key, Kind, Model, NO_EXECUTE, Node, ObjectRef, Pod, Time, Toleration, Uid};
 
 use super::{
     Look,
@@ -57,7 +57,7 @@ fn window(outage: &Outage) -> (Option<Time>, Option<Time>) {
 
 fn admit(look: &Look, outage: &mut Outage, records: &mut Vec<PodRecord>) {
     let (model, (from, until)) = (look.model, window(outage));
-    let known: BTreeSet<Str> = records.iter().map(|record| record.uid.clone()).collect();
+    let known: BTreeSet<Uid> = records.iter().map(|record| record.uid.clone()).collect();
     let was_there = |pod: &Pod| match outage.state {
         OutageState::Returned => placed(pod) < outage.detected.map(|at| at.plus(1)).or(outage.ended),
         _ => true,
@@ -138,7 +138,7 @@ fn succession(model: &Model, owner: &ObjectRef) -> Succession {
 }
 
 /// Each built-in controller names its pods after itself.
-fn record_of_departed(model: &Model, key: &Key, uid: &Str) -> PodRecord {
+fn record_of_departed(model: &Model, key: &Key, uid: &Uid) -> PodRecord {
     let (stem, suffix) = key.name.rsplit_once('-').unwrap_or_default();
     let named = |kind, name: &str| {
         Some(ObjectRef::new(kind, &Key::new(&key.namespace, &name.into()))).filter(|it| model.workload(it).is_some())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use holdup_api::Cause;
-use holdup_model::{Event, Key, Kind, Model, ObjectRef, Str, Time};
+use holdup_model::{Event, Key, Kind, Model, ObjectRef, Str, Time, Uid};
 
 use crate::outage::record::{FLAP_SECONDS, JITTER_SECONDS, Period};
 
@@ -87,26 +87,26 @@ impl<'a> PodEvents<'a> {
     }
 
     /// The eviction's Event may carry no UID, so only its time tells which pod of this name it is about.
-    pub fn evicted_between(self, uid: &Str, from: Option<Time>, until: Option<Time>) -> Option<Time> {
+    pub fn evicted_between(self, uid: &Uid, from: Option<Time>, until: Option<Time>) -> Option<Time> {
         let marks = self.0.iter().filter(|it| is_eviction(it) && it.about_uid.given().is_none_or(|own| own == uid));
         let within = marks.flat_map(times).filter(|at| Some(*at) >= from && until.is_none_or(|until| *at <= until));
         if from.is_some() { within.min() } else { within.max() }
     }
 
-    pub fn stopping_since(self, uid: &Str, from: Option<Time>) -> Option<Time> {
+    pub fn stopping_since(self, uid: &Uid, from: Option<Time>) -> Option<Time> {
         let stops = self.0.iter().filter(|it| it.about_uid == *uid && it.message.starts_with("Stopping container"));
         stops.flat_map(times).filter(|at| Some(at.plus(JITTER_SECONDS)) >= from).min()
     }
 
-    pub fn has(self, uid: &Str, reason: &str) -> bool {
+    pub fn has(self, uid: &Uid, reason: &str) -> bool {
         self.0.iter().any(|event| event.about_uid == *uid && event.reason == reason)
     }
 
-    pub fn tells_of_multi_attach(self, uid: &Str) -> bool {
+    pub fn tells_of_multi_attach(self, uid: &Uid) -> bool {
         self.0.iter().any(|event| event.about_uid == *uid && event.message.starts_with("Multi-Attach error"))
     }
 
-    pub fn was_marked_unready(self, uid: &Str) -> bool {
+    pub fn was_marked_unready(self, uid: &Uid) -> bool {
         self.has(uid, NOT_READY)
     }
 }
@@ -126,12 +126,12 @@ pub struct Trace<'a> {
 
 /// The pods that are gone.
 pub struct Departed<'a> {
-    by_node: BTreeMap<&'a str, Vec<(&'a Key, &'a Str, Trace<'a>)>>,
+    by_node: BTreeMap<&'a str, Vec<(&'a Key, &'a Uid, Trace<'a>)>>,
 }
 
 impl<'a> Departed<'a> {
     pub fn of(model: &'a Model) -> Self {
-        let mut traces = BTreeMap::<(&Key, &Str), Trace>::new();
+        let mut traces = BTreeMap::<(&Key, &Uid), Trace>::new();
         let mut silenced = BTreeMap::<Time, BTreeSet<&str>>::new();
         for event in model.events() {
             if event.about.is(Kind::Node) && event.reason == NOT_READY {
@@ -143,7 +143,7 @@ impl<'a> Departed<'a> {
                 model
                     .pods
                     .get(&event.about.key)
-                    .is_some_and(|pod| [pod.event_uid(), &pod.meta.uid].contains(&&event.about_uid))
+                    .is_some_and(|pod| [&pod.event_uid(), &pod.meta.uid].contains(&&event.about_uid))
             };
             if !event.about.is(Kind::Pod) || event.about_uid.is_empty() || is_present() {
                 continue;
@@ -176,7 +176,7 @@ impl<'a> Departed<'a> {
         node: &str,
         from: Option<Time>,
         until: Option<Time>,
-    ) -> impl Iterator<Item = &(&'a Key, &'a Str, Trace<'a>)> {
+    ) -> impl Iterator<Item = &(&'a Key, &'a Uid, Trace<'a>)> {
         let is_within = move |at: &Time| Some(*at) >= from && until.is_none_or(|until| *at <= until);
         self.by_node.get(node).into_iter().flatten().filter(move |(key, uid, trace)| {
             let events = PodEvents::of(model, key);

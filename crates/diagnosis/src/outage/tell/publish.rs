@@ -146,7 +146,7 @@ impl Outage {
     fn pod_timeline(&self, pod: &PodRecord, now: Option<Time>) -> api::PodTimeline {
         let mut entry = api::PodTimeline::default();
         (entry.namespace, entry.name) = (printable(&pod.key.namespace), printable(&pod.key.name));
-        (entry.uid, entry.owner) = (printable(&pod.uid), pod.owner.as_ref().map(api_subject));
+        (entry.uid, entry.owner) = (printable(&pod.uid.to_string()), pod.owner.as_ref().map(api_subject));
         (entry.state, entry.stateful) = (pod.state, pod.is_stateful);
         entry.succession =
             if pod.is_unwanted && pod.replacement.is_none() { Succession::NotNeeded } else { pod.succession };
@@ -208,7 +208,7 @@ impl Outage {
 
     pub fn incident(&self) -> NodeIncident {
         let mut spec = api::NodeIncidentSpec::default();
-        (spec.node_name, spec.node_uid) = (printable(&self.node), printable(&self.node_uid));
+        (spec.node_name, spec.node_uid) = (printable(&self.node), printable(&self.node_uid.to_string()));
         spec.began_at = Some(api_time(self.began));
         let mut status = api::NodeIncidentStatus::default();
         status.summary = shortened(&self.summary().render(Audience::Status, ""), 2 * TEXT_BYTES);
@@ -248,7 +248,7 @@ fn fit_pods(timeline: &mut api::Timeline) {
 
 fn replacement(new: &Replacement) -> api::Replacement {
     let mut public = api::Replacement::default();
-    (public.name, public.uid, public.node) = (printable(&new.name), printable(&new.uid), given(&new.node));
+    (public.name, public.uid, public.node) = (printable(&new.name), printable(&new.uid.to_string()), given(&new.node));
     (public.created_at, public.scheduled_at) = (time(new.created), time(new.scheduled));
     (public.started_at, public.ready_at) = (time(new.started), time(new.ready));
     (public.pairing, public.interchangeable) = (new.pairing, new.is_interchangeable);

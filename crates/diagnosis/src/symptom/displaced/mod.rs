@@ -65,7 +65,7 @@ fn leavers(exam: &Exam) -> Vec<Departure> {
         let exists = model
             .pods
             .get(&event.about.key)
-            .is_some_and(|pod| *pod.event_uid() == event.about_uid || event.about_uid.is_empty());
+            .is_some_and(|pod| pod.event_uid() == event.about_uid || event.about_uid.is_empty());
         let Some(at) =
             event.last.filter(|at| !exists && model.subject_above(&event.about) == *exam.subject && is_recent(*at))
         else {

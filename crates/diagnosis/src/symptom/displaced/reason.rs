@@ -151,7 +151,7 @@ fn preemptor(exam: &Exam, victim: &Pod) -> Text {
     let named = reported
         .and_then(|event| Some((after(&event.message, "Preempted by pod ")?, after(&event.message, " on node ")?)));
     let found = named.and_then(|(uid, node)| {
-        exam.model.pods.on_node(node).chain(exam.model.pods.nominated()).find(|pod| pod.meta.uid == uid)
+        exam.model.pods.on_node(node).chain(exam.model.pods.nominated()).find(|pod| pod.meta.uid == uid.into())
     });
     match found {
         Some(pod) => text!(
