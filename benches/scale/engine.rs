@@ -68,7 +68,7 @@ pub fn check_findings(cluster: &SyntheticCluster, symptoms: impl Iterator<Item =
 }
 
 fn apply(model: &mut Model, change: Change) -> Affected {
-    let (Change::Put(object) | Change::Delete(object)) = &change;
+    let object = change.object();
     let kind = object["kind"].as_str().and_then(|name| Kind::identify("", name));
     let decoded = kind.map(|kind| decode(kind, object.to_string().as_bytes(), ""));
     let wrap = if matches!(change, Change::Put(_)) { Update::Put } else { Update::Delete };

@@ -28,7 +28,7 @@ pub struct Live {
 }
 
 pub fn runtime() -> Result<Runtime, Error> {
-    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(Error::Runtime)
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(Error::Runtime)
 }
 
 impl Live {

@@ -7,6 +7,8 @@ mod budgets;
 mod drains;
 mod failing;
 mod fit;
+mod heap;
+mod incremental;
 mod manual;
 mod nodes;
 mod outages;

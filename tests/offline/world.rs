@@ -5,7 +5,8 @@ use std::{
     process::{Command, Stdio},
 };
 
-use holdup_model::Time;
+use holdup_lab::Change;
+use holdup_model::{Affected, Kind, Model, Time, Update, decode};
 use serde_json::{Value, json};
 
 /// Seconds before the moment at which a world is judged.
@@ -15,6 +16,21 @@ pub fn ago(seconds: i64) -> String {
 
 pub fn now() -> Time {
     "2026-06-01T12:00:00Z".parse().unwrap()
+}
+
+pub fn apply(model: &mut Model, change: Change) -> Affected {
+    let kind = Kind::identify("", change.object()["kind"].as_str().unwrap());
+    let decoded = kind.map(|kind| decode(kind, change.object().to_string().as_bytes(), ""));
+    let wrap = if matches!(change, Change::Put(_)) { Update::Put } else { Update::Delete };
+    decoded.map(|decoded| model.apply(wrap(decoded))).unwrap_or_default()
+}
+
+/// As after a whole list of every kind.
+pub fn model_of(objects: impl Iterator<Item = Value>) -> Model {
+    let mut model = Model::default();
+    objects.for_each(|object| drop(apply(&mut model, Change::Put(object))));
+    Kind::ALL.iter().for_each(|kind| drop(model.apply(Update::ListEnded(*kind))));
+    model
 }
 
 pub fn merged(mut target: Value, patch: Value) -> Value {

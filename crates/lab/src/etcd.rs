@@ -30,7 +30,7 @@ impl Etcd {
     pub fn write(&self, changes: impl IntoIterator<Item = Change>) -> Result<()> {
         let (mut keys, mut operations) = (Vec::new(), Vec::new());
         for change in changes {
-            let (Change::Put(object) | Change::Delete(object)) = &change;
+            let object = change.object();
             let key = STANDARD.encode(key_of(object));
             // A transaction may name a key only once.
             if keys.len() == BATCH || keys.contains(&key) {

@@ -1,7 +1,7 @@
 //! Stands between a client and the lab's API server, and does to each request what a test decides.
 
 use std::{
-    io::{self, BufReader, Write},
+    io::{self, BufReader, Read, Write},
     net::{Ipv4Addr, Shutdown, TcpListener, TcpStream},
     sync::{
         Arc, Mutex,
@@ -31,6 +31,8 @@ pub enum Fate {
     Ignored,
     /// Carried out by the server, whose answer never arrives.
     AnswerLost,
+    /// Passed, and closed after this many bytes of the answer, as the server does once a list has taken too long.
+    CutOff(u64),
     /// Its connection is closed.
     Dropped,
 }
@@ -123,6 +125,7 @@ impl Shared {
         let Some(mut request) = read_request(&mut BufReader::new(&connection.client))? else { return Ok(()) };
         let rule = lock(&self.rule).clone();
         let failure = |code| json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code});
+        let mut most_bytes = u64::MAX;
         match rule(&request) {
             Fate::Passed => {}
             Fate::Rewritten(target) => request.target = target,
@@ -135,11 +138,12 @@ impl Shared {
                 return Ok(());
             }
             Fate::AnswerLost => connection.is_muted.store(true, Ordering::Relaxed),
+            Fate::CutOff(bytes) => most_bytes = bytes,
             Fate::Dropped => return Ok(()),
         }
-        let (code, mut body) = self.api.forward(&request).map_err(io::Error::other)?;
+        let (code, body) = self.api.forward(&request).map_err(io::Error::other)?;
         connection.write_all(head(code).as_bytes())?;
-        io::copy(&mut body, &mut connection).map(drop)
+        io::copy(&mut body.take(most_bytes), &mut connection).map(drop)
     }
 }
 

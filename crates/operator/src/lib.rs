@@ -1,6 +1,6 @@
 //! Internal to Holdup: the reconciler, status, Events and metrics.
 //!
-//! The watches feed the analysis, which has a thread of its own and publishes a snapshot whenever it has run. The
+//! The watches feed the analysis, which publishes a snapshot whenever it has run. Both have a thread of their own. The
 //! reconciler, the Event writer and the metrics each read the latest snapshot. A standby does all but write.
 
 mod analysis;
@@ -25,7 +25,7 @@ use std::{net::SocketAddr, num::NonZeroU32, sync::Arc, time::Duration};
 use holdup_source::{ConnectError, ConnectOptions};
 pub use leadership::LeaseName;
 use tokio::{
-    sync::{mpsc, watch},
+    sync::{mpsc, oneshot, watch},
     task::JoinSet,
 };
 
@@ -125,7 +125,7 @@ async fn operate(
     if options.read_logs {
         tasks.spawn(named("log reader", logs::run(cluster.clone(), snapshots.clone(), updates.clone())));
     }
-    tasks.spawn(named("watching", async move { watched.follow_all(&updates).await }));
+    tasks.spawn(named("watching", on_own_thread(async move { watched.follow_all(&updates).await })));
     let reconciler =
         reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone(), diagnoses_watch);
     tasks.spawn(named("reconciler", reconciler));
@@ -160,6 +160,20 @@ async fn operate(
 async fn named(name: &'static str, task: impl Future) -> &'static str {
     task.await;
     name
+}
+
+/// Decoding a large list then delays no probe. It also keeps the model's objects in one arena of the allocator: a task
+/// that moved between threads would free them in one and make their successors in another.
+async fn on_own_thread(task: impl Future<Output = ()> + Send + 'static) {
+    let (runtime, (_running, cancelled)) = (tokio::runtime::Handle::current(), oneshot::channel::<()>());
+    let until_cancelled = async {
+        tokio::select! {
+            () = task => {}
+            _ = cancelled => {}
+        }
+    };
+    // A panic has been logged, and the caller reports any end as a fault.
+    let _ = tokio::task::spawn_blocking(move || runtime.block_on(until_cancelled)).await;
 }
 
 /// In a pod, the pod's name.

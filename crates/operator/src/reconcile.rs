@@ -12,7 +12,7 @@ use holdup_diagnosis::{View, shortened};
 use holdup_source::RequestError;
 use kube::{
     Api, Client, ResourceExt,
-    api::{ApiResource, DynamicObject, PostParams},
+    api::{ApiResource, DynamicObject, ObjectMeta, PostParams},
     runtime::{
         Controller,
         controller::{self, Action},
@@ -153,14 +153,16 @@ async fn reconcile(object: Arc<DynamicObject>, context: Arc<Context>) -> Result<
     };
     let due_in = (status != stored).then(|| status::pause_before(&status, &stored).saturating_sub(since_written));
     if due_in == Some(Duration::ZERO) {
-        let mut update =
-            DynamicObject { data: serde_json::json!({ "status": status }), ..DynamicObject::clone(&object) };
-        update.metadata.managed_fields = None;
+        let mut update = DynamicObject {
+            types: object.types.clone(),
+            metadata: ObjectMeta { managed_fields: None, ..object.metadata.clone() },
+            data: serde_json::json!({ "status": status }),
+        };
         match context.writes.make("status", context.api.replace_status(&name, &PostParams::default(), &update)).await {
             Ok(written) => {
                 status::log_change(&name, &stored, &status);
                 // An older CRD drops the fields that it does not know. Sending them again would change nothing.
-                let mut result = DynamicObject { data: object.data.clone(), ..written };
+                let mut result = DynamicObject { data: serde_json::json!({ "spec": object.data["spec"] }), ..written };
                 result.data["status"] = update.data["status"].take();
                 let versions =
                     versions_covered.into_iter().chain([object.resource_version(), result.resource_version()]);

@@ -159,3 +159,26 @@ pub fn log_change(diagnosis: &str, before: &ClusterDiagnosisStatus, after: &Clus
         "wrote the status"
     );
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_wording_of_a_large_status_waits() {
+        let status = |findings: usize, change: fn(&mut ClusterDiagnosisStatus)| {
+            let (mut status, mut finding) = (ClusterDiagnosisStatus::default(), Finding::default());
+            finding.summary = "x".repeat(4000);
+            status.findings = vec![finding; findings];
+            let stored = status.clone();
+            change(&mut status);
+            pause_before(&status, &stored).as_secs()
+        };
+        assert_eq!(status(2, |it| it.findings[0].summary.push('!')), 0);
+        assert_eq!(status(50, |it| it.findings[0].summary.push('!')), 10);
+        assert_eq!(status(50, |it| it.counts.warning += 1), 0);
+        assert_eq!(status(50, |it| it.findings[49].pod_count += 1), 0);
+        assert_eq!(status(50, |it| it.findings[7].causes.push(holdup_api::Cause::Taint)), 0);
+        assert_eq!(status(50, |it| it.findings[7].fixes.push(Default::default())), 0);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use holdup_lab::{Fate, Lab, Proxy};
+use holdup_lab::{Fate, Lab, LabBuilder, Proxy};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -29,7 +29,11 @@ pub fn stuck(namespace: &str, name: &str) -> Manifest {
 impl Drill {
     /// There is no scheduler or kubelet, so nothing changes unless the test changes it.
     pub fn new() -> Self {
-        let cluster = Cluster::start(Lab::builder().api_only());
+        Self::on(Lab::builder())
+    }
+
+    pub fn on(builder: LabBuilder) -> Self {
+        let cluster = Cluster::start(builder.api_only());
         let api = cluster.api();
         api.post("/api/v1/namespaces/default/serviceaccounts", &json!({"metadata": {"name": "default"}})).unwrap();
         let status =

@@ -3,5 +3,6 @@
 mod connection;
 mod drill;
 mod election;
+mod lists;
 mod objects;
 mod servers;

@@ -213,3 +213,16 @@ fn a_finalizer_is_blamed_only_once_the_kubelet_is_done() {
         .says("example.com/backup")
         .offers(&["finalizers", "left behind"], false);
 }
+
+#[test]
+fn a_pod_that_outlives_a_scale_down_in_the_second_of_its_birth_replaces_nothing() {
+    let mut world = web(json!({}));
+    world.edit("ReplicaSet", "web-r1", json!({"metadata": {"generation": 4}}));
+    world.edit("Pod", "web-0", json!({"metadata": {"creationTimestamp": ago(1)}}));
+    successor(&mut world, "web-1", owned_by("ReplicaSet", "web-r1"), json!({}));
+    assert_eq!(after_deleting(world.clone(), "web-0", json!({}), |_| {}).0, [Value::Null; 0]);
+
+    // A single look did not see which came first.
+    world.edit("Pod", "web-0", merged(deletion(0), json!({"metadata": {"creationTimestamp": ago(0)}})));
+    assert_eq!(Follower::default().look(&world, 10, 0), [Value::Null; 0]);
+}

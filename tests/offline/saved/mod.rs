@@ -4,6 +4,7 @@ mod absence;
 mod bundles;
 mod forms;
 mod fuzz;
+mod large;
 mod packing;
 mod refusals;
 mod snapshots;

@@ -66,11 +66,19 @@ impl Text {
     }
 
     pub(crate) fn push(&mut self, more: Text) {
-        self.0.extend(more.0);
+        // Thousands of findings can be kept at once, so a text takes no more room than it needs.
+        let mut parts = more.0.into_iter();
+        if let (Some(Part::Plain(last)), [Part::Plain(first), ..]) = (self.0.last_mut(), parts.as_slice()) {
+            last.reserve_exact(first.len());
+            last.push_str(first);
+            parts.next();
+        }
+        self.0.reserve_exact(parts.len());
+        self.0.extend(parts);
     }
 
     pub(crate) fn contains(&self, other: &Text) -> bool {
-        other.is_empty() || self.0.windows(other.0.len()).any(|parts| parts == other.0)
+        self.render(Audience::Terminal, "").contains(&other.render(Audience::Terminal, ""))
     }
 
     pub fn is_empty(&self) -> bool {

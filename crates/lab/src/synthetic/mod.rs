@@ -31,6 +31,13 @@ pub enum Change {
     Delete(Value),
 }
 
+impl Change {
+    pub fn object(&self) -> &Value {
+        let (Self::Put(object) | Self::Delete(object)) = self;
+        object
+    }
+}
+
 /// How many findings of each symptom the cluster was made to have.
 #[derive(Debug, PartialEq)]
 pub struct Troubles {

@@ -70,6 +70,7 @@ impl Cluster {
             server,
             context,
             tap: None,
+            is_following: false,
             minor_version: None,
             request_timeout: options.request_timeout,
             confinement: None,

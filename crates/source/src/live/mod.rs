@@ -37,6 +37,7 @@ pub struct Cluster {
     /// The kubeconfig context in use. `None` inside a pod.
     pub context: Option<String>,
     pub tap: Option<crate::Tap>,
+    is_following: bool,
     minor_version: Option<u32>,
     request_timeout: Option<std::time::Duration>,
     confinement: Option<reach::Confinement>,
@@ -86,8 +87,8 @@ impl Cluster {
     /// Keeps every kind up to date, through any failure. It never returns.
     pub async fn follow_all(&self, updates: &Updates) {
         self.send_version(updates).await;
-        let hangs = Notify::new();
-        futures::future::join_all(Self::watched_kinds().map(|kind| self.follow(kind, updates, &hangs))).await;
+        let (cluster, hangs) = (Self { is_following: true, ..self.clone() }, Notify::new());
+        futures::future::join_all(Self::watched_kinds().map(|kind| cluster.follow(kind, updates, &hangs))).await;
     }
 
     async fn send_version(&self, updates: &Updates) {

@@ -126,7 +126,11 @@ impl Cluster {
     pub(super) async fn open(&self, path: &str) -> Result<Response, RequestError> {
         let mut attempts = 0;
         loop {
-            let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
+            let mut request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
+            // A list leaves its connection with a large buffer, which a watch would then keep for good.
+            if self.is_following && !path.contains("watch=true") && !path.contains("continue=") {
+                request = request.header(http::header::CONNECTION, "close");
+            }
             let request =
                 request.body(Body::from(Vec::new())).map_err(|error| RequestError::Connection(error.to_string()))?;
             let response = timeout(RESPONSE_DEADLINE, self.client.send(request))

@@ -1,0 +1,95 @@
+//! How the operator lists: streamed where that is served, else from the cache, and in pages when neither gets through.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use holdup_lab::{Fate, Lab, Request};
+
+use super::{connection::inject, drill::Drill};
+use crate::support::until;
+
+fn is_pod_list(request: &Request) -> bool {
+    request.path() == "/api/v1/pods" && (is_stream(request) || !request.is_watch())
+}
+
+fn is_stream(request: &Request) -> bool {
+    request.target.contains("sendInitialEvents=true")
+}
+
+/// Each list of pods, as its kind and the version that it may not be older than.
+fn told(lists: Vec<(std::time::Instant, String)>) -> Vec<String> {
+    let tell = |(_, target): (_, String)| {
+        let version = target.split(['?', '&']).find_map(|it| it.strip_prefix("resourceVersion="));
+        let since = match version {
+            None | Some("") => "now",
+            Some("0") => "any",
+            Some(_) if target.contains("resourceVersionMatch=NotOlderThan") => "seen",
+            Some(other) => other,
+        };
+        let form = if target.contains("sendInitialEvents") { "stream" } else { version.map_or("pages", |_| "cache") };
+        format!("{form} {since}")
+    };
+    lists.into_iter().map(tell).collect()
+}
+
+/// Holds the pods' watch off while the cluster changes, and then lets it expire once. Returns the lists that follow.
+fn relist(drill: &Drill, lists: fn(&Request) -> Fate) -> Vec<String> {
+    let is_pod_watch = |request: &Request| request.path() == "/api/v1/pods" && !is_pod_list(request);
+    let refused =
+        inject(drill, is_pod_watch, move |it| if is_pod_watch(it) { Fate::Refused(503) } else { Fate::Passed });
+    until("the watch to be refused", &refused, |attempts| !attempts.is_empty());
+    drill.change_the_cluster();
+    let has_expired = AtomicBool::new(false);
+    let noted = inject(drill, is_pod_list, move |request| match () {
+        () if is_pod_watch(request) && !has_expired.swap(true, Ordering::Relaxed) => Fate::RefusedInStream(410),
+        () if is_pod_list(request) => lists(request),
+        () => Fate::Passed,
+    });
+    drill.wait_for_ready("Watching", &["lasting", "new"]);
+    told(noted())
+}
+
+#[test]
+fn a_server_that_streams_is_asked_for_no_other_list() {
+    let drill = Drill::on(Lab::builder().streaming_lists());
+    let first = inject(&drill, is_pod_list, |_| Fate::Passed);
+    let operator = drill.operator(&[]);
+    assert_eq!(told(first()), ["stream now"]);
+    assert_eq!(relist(&drill, |_| Fate::Passed), ["stream seen"]);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn a_server_that_refuses_to_stream_is_asked_once_and_then_read_from_its_cache() {
+    let drill = Drill::on(Lab::builder().apiserver_flag("--feature-gates=WatchList=false"));
+    let first = inject(&drill, is_pod_list, |_| Fate::Passed);
+    let operator = drill.operator(&[]);
+    assert_eq!(told(first()), ["stream now", "cache any"]);
+    assert_eq!(relist(&drill, |_| Fate::Passed), ["cache seen"]);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn a_list_that_is_cut_off_is_read_in_pages() {
+    let drill = Drill::new();
+    let first = inject(&drill, is_pod_list, |request| match () {
+        () if is_stream(request) => Fate::RefusedInStream(500),
+        () if is_pod_list(request) && request.target.contains("resourceVersion=") => Fate::CutOff(1500),
+        () => Fate::Passed,
+    });
+    let operator = drill.operator(&[]);
+    assert_eq!(told(first()), ["stream now", "cache any", "pages now"]);
+    let cut_off = |it: &Request| if it.target.contains("resourceVersion=") { Fate::CutOff(1500) } else { Fate::Passed };
+    assert_eq!(relist(&drill, cut_off), ["cache seen", "pages now"]);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn a_stream_that_breaks_off_is_followed_by_nothing_older() {
+    let drill = Drill::on(Lab::builder().streaming_lists());
+    let operator = drill.operator(&[]);
+    let pod = drill.cluster.api().get("/api/v1/namespaces/default/pods/lasting").unwrap().to_string();
+    assert!(pod.len() < 2900, "the first pod must get through");
+    let cut_off = |it: &Request| if is_stream(it) { Fate::CutOff(3000) } else { Fate::Passed };
+    assert_eq!(relist(&drill, cut_off), ["stream seen", "pages now"]);
+    drill.assert_recovers(operator);
+}

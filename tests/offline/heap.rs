@@ -1,0 +1,84 @@
+//! What the model and the engine keep on the heap, counted by the allocator. `docs/performance.md` has the whole.
+
+use holdup_diagnosis::{Effort, History, Settings, View, diagnose};
+use holdup_lab::{Change, Churn, SyntheticCluster};
+use holdup_model::{Kind, Model, Str, Update};
+use serde_json::json;
+
+use crate::world::{apply, model_of, now};
+
+/// At this, 150,000 pods take the operator's 200 MiB. Their workloads, nodes and Events are included.
+const MOST_BYTES_A_POD: i64 = 1000;
+const MOST_USAGE_BYTES_A_POD: i64 = 150;
+/// What the system allocator adds to each block, on average.
+const OVERHEAD: i64 = 16;
+
+/// What `work` leaves on the heap.
+fn kept(work: impl FnOnce()) -> i64 {
+    // A thread keeps a fixed number of recent strings. They are made the same before and after.
+    let displace_recent = || (0..60_000).for_each(|number| drop(Str::from(format!("{:08}", number / 2))));
+    displace_recent();
+    let counted = allocation_counter::measure(|| {
+        work();
+        displace_recent();
+    });
+    counted.bytes_current + OVERHEAD * counted.count_current
+}
+
+fn look(model: &Model, history: &mut History, seconds: i64) {
+    let views = [(String::new(), View::default())].into();
+    let settings = Settings { views, fix_budget: 0, effort: Effort::WHOLE, outages: Default::default() };
+    assert!(!diagnose(model, history, &settings, now().plus(seconds)).answers[""].findings.is_empty());
+}
+
+#[test]
+fn each_further_pod_takes_few_bytes() {
+    let model_bytes = |nodes| {
+        let (cluster, mut model) = (SyntheticCluster::new(nodes, 1, now().unix()), None);
+        kept(|| model = Some(model_of(cluster.objects())))
+    };
+    let bytes_a_pod = (model_bytes(160) - model_bytes(40)) / (120 * 30);
+    assert!((300..=MOST_BYTES_A_POD).contains(&bytes_a_pod), "{bytes_a_pod}");
+}
+
+#[test]
+fn a_second_list_adds_nothing_and_metrics_add_little() {
+    let cluster = SyntheticCluster::new(20, 1, now().unix());
+    let (mut model, pods) = (model_of(cluster.objects()), cluster.pod_count() as i64);
+    let relisted = kept(|| {
+        Kind::ALL.iter().for_each(|kind| drop(model.apply(Update::ListStarted(*kind))));
+        assert!(cluster.objects().all(|object| !apply(&mut model, Change::Put(object)).is_anything()));
+        Kind::ALL.iter().for_each(|kind| drop(model.apply(Update::ListEnded(*kind))));
+    });
+    assert!(relisted < 10 * pods, "{relisted}");
+
+    let used = |name| json!({"name": name, "usage": {"cpu": "12345678n", "memory": "65432Ki"}});
+    let measured = kept(|| {
+        for pod in cluster.objects().filter(|it| it["kind"] == "Pod") {
+            let usage =
+                json!({"kind": "PodMetrics", "metadata": pod["metadata"], "containers": [used("app"), used("proxy")]});
+            apply(&mut model, Change::Put(usage));
+        }
+    });
+    assert!((30..=MOST_USAGE_BYTES_A_POD).contains(&(measured / pods)), "{}", measured / pods);
+}
+
+#[test]
+fn rollouts_with_ever_new_names_leave_it_flat() {
+    let cluster = SyntheticCluster::new(10, 1, now().unix());
+    let (mut model, mut history, mut churn) = (model_of(cluster.objects()), History::default(), Churn::new(cluster, 1));
+    // Each round replaces most pods, and lasts longer than departures are remembered. Its Events expire with it.
+    let mut round = |number: i64| {
+        let (seconds, mut events) = (number * 4000, Vec::new());
+        for change in (0..1000).flat_map(|_| churn.step(now().unix() + seconds)) {
+            events.extend(matches!(&change, Change::Put(it) if it["kind"] == "Event").then(|| change.object().clone()));
+            history.mark(apply(&mut model, change));
+        }
+        look(&model, &mut history, seconds);
+        events.into_iter().for_each(|event| history.mark(apply(&mut model, Change::Delete(event))));
+    };
+    (0..4).for_each(&mut round);
+    let growth = kept(|| (4..10).for_each(round));
+    // A leak of one name for each of the 1,200 new pods would be twice as much.
+    assert!(growth < 36_000, "{growth}");
+}

@@ -1,0 +1,160 @@
+//! Looking only at what a change can reach gives what looking at everything does.
+
+use std::{collections::BTreeSet, fs::File, sync::Arc};
+
+use fastrand::Rng;
+use flate2::read::GzDecoder;
+use holdup_diagnosis::{Audience, Detail, Effort, History, Kubectl, Reported, Settings, View, diagnose};
+use holdup_lab::{Change, Churn, SyntheticCluster};
+use holdup_model::{Affected, Kind, Model, Time};
+use serde_json::{Value, json};
+
+use crate::{
+    recordings,
+    world::{apply, merged, now},
+};
+
+/// One model, followed by an engine that is told what changed and by one that looks at everything each time.
+struct Pair {
+    model: Model,
+    incremental: History,
+    full: History,
+    now: Time,
+}
+
+fn look(model: &Model, history: &mut History, effort: Effort, now: Time) -> (Vec<Reported>, Option<Time>) {
+    let views = [(String::new(), View { patience_seconds: 0, ..View::default() })].into();
+    let settings = Settings { views, fix_budget: usize::MAX, effort, outages: Default::default() };
+    let outcome = diagnose(model, history, &settings, now);
+    (outcome.answers.into_values().flat_map(|answer| answer.findings).collect(), outcome.next_wake)
+}
+
+impl Pair {
+    fn of(objects: impl Iterator<Item = Value>, now: Time) -> Self {
+        let model = crate::world::model_of(objects);
+        Self { model, incremental: History::default(), full: History::default(), now }
+    }
+
+    fn change(&mut self, change: Change) {
+        self.incremental.mark(apply(&mut self.model, change));
+    }
+
+    /// The findings of both. The first has the least effort, and runs until it has left nothing for the next run.
+    fn look(&mut self) -> (Vec<Reported>, Vec<Reported>) {
+        let mut latest = Default::default();
+        for _ in 0..60 {
+            self.full.mark(Affected::everything());
+            let (incremental, wake) = look(&self.model, &mut self.incremental, Effort(0), self.now);
+            latest = (incremental, look(&self.model, &mut self.full, Effort::WHOLE, self.now).0);
+            if wake != Some(self.now.plus(1)) {
+                break;
+            }
+        }
+        latest
+    }
+
+    /// Returns the symptoms. Fixes are compared once they are due to be checked again.
+    #[track_caller]
+    fn assert_agree(&mut self, with_fixes: bool, case: &str) -> Vec<String> {
+        self.now = self.now.plus(if with_fixes { 60 } else { 0 });
+        let told = |findings: Vec<Reported>| {
+            let public = findings.iter().map(|it| it.to_api(Audience::Status, Detail::REPORT, &Kubectl::default()));
+            Vec::from_iter(
+                public.map(|it| merged(json!(it), if with_fixes { json!({}) } else { json!({"fixes": null}) })),
+            )
+        };
+        let (incremental, full) = self.look();
+        let (incremental, full) = (told(incremental), told(full));
+        for (ours, theirs) in incremental.iter().zip(&full) {
+            assert!(ours == theirs, "{case}\nincremental: {ours}\nfull:        {theirs}");
+        }
+        assert_eq!(incremental.len(), full.len(), "{case}");
+        full.iter().map(|finding| finding["symptom"].to_string()).collect()
+    }
+}
+
+/// Removes an object, puts it back, or changes what the engine most often reads of it.
+fn mutation(rng: &mut Rng, objects: &[Value], now: Time) -> Change {
+    let kind = ["Pod", "Pod", "Pod", "Node", "", ""][rng.usize(..6)];
+    let of_kind: Vec<_> = objects.iter().filter(|it| kind.is_empty() || it["kind"] == kind).collect();
+    let object = rng.choice(of_kind).unwrap_or(&objects[0]).clone();
+    let node = rng.choice(objects.iter().filter(|it| it["kind"] == "Node").collect::<Vec<_>>());
+    let ready = |status| json!({"status": {"conditions": [{"type": "Ready", "status": status, "lastTransitionTime": now.plus(-400).to_string()}]}});
+    let patch = match (object["kind"].as_str().unwrap(), rng.u8(..7)) {
+        (_, 0) => return Change::Delete(object),
+        (_, 1) => json!({}),
+        ("Pod", 2) => ready("True"),
+        ("Pod" | "Node", 3) => ready("False"),
+        ("Pod", 4) => json!({"spec": {"nodeName": node.map(|node| &node["metadata"]["name"])}}),
+        ("Pod", 5) => json!({"status": {"phase": "Succeeded"}}),
+        ("Pod", _) => json!({"metadata": {"deletionTimestamp": now.plus(-200).to_string()}}),
+        ("Node", 2) => ready("Unknown"),
+        ("Node", 4) => json!({"status": {"allocatable": {"cpu": rng.u8(1..9).to_string()}}}),
+        ("Node", _) => json!({"spec": {"unschedulable": true}}),
+        ("PodDisruptionBudget", _) => json!({"spec": {"selector": {"matchLabels": null}}}),
+        _ => json!({"spec": {"replicas": rng.u8(..4)}}),
+    };
+    Change::Put(merged(object, patch))
+}
+
+#[test]
+fn on_real_clusters_that_are_changed_at_random() {
+    let mut seen = BTreeSet::new();
+    for (name, seed) in recordings::names().iter().flat_map(|name| (0..2).map(move |seed| (name, seed))) {
+        let file = File::open(recordings::path(&format!("{name}.json.gz"))).unwrap();
+        let list: Value = serde_json::from_reader(std::io::BufReader::new(GzDecoder::new(file))).unwrap();
+        let (objects, mut rng) = (list["items"].as_array().unwrap(), Rng::with_seed(seed));
+        let mut pair =
+            Pair::of(objects.iter().cloned(), recordings::expected(name)["now"].as_str().unwrap().parse().unwrap());
+        for step in 0..30 {
+            seen.extend(pair.assert_agree(step % 10 == 9, &format!("{name}, seed {seed}, step {step}")));
+            pair.change(mutation(&mut rng, objects, pair.now));
+        }
+    }
+    assert!(seen.len() >= 12, "{seen:?}");
+}
+
+#[test]
+fn through_rollouts_and_new_troubles() {
+    let cluster = SyntheticCluster::new(20, 1, now().unix());
+    let (mut pair, mut churn) = (Pair::of(cluster.objects(), now()), Churn::new(cluster, 1));
+    for step in 0..12 {
+        pair.assert_agree(step % 4 == 3, &format!("step {step}"));
+        let changes: Vec<_> = (0..25).flat_map(|_| churn.step(pair.now.unix())).collect();
+        changes.into_iter().chain(churn.break_one()).for_each(|change| pair.change(change));
+    }
+}
+
+#[test]
+fn a_finding_is_not_worked_out_again_for_a_change_beyond_its_reach() {
+    let cluster = SyntheticCluster::new(20, 1, now().unix());
+    let mut pair = Pair::of(cluster.objects(), now());
+    let before = pair.look().0;
+    let crashing = before.iter().flat_map(|it| &it.finding.pods).filter(|pod| !pod.node.is_empty());
+    let troubled_nodes: BTreeSet<_> = crashing.map(|pod| pod.node.as_str()).collect();
+    let is_bystander = |it: &Value| {
+        it["metadata"]["namespace"] == "monitoring"
+            && it["spec"]["nodeName"].as_str().is_some_and(|node| !troubled_nodes.contains(node))
+    };
+    let bystander = cluster.objects().find(is_bystander).unwrap();
+    let mut reworked = |change| {
+        let before = pair.look().0;
+        pair.change(change);
+        let after = pair.look().0;
+        let is_kept = |it: &&Reported| before.iter().any(|earlier| Arc::ptr_eq(&earlier.finding, &it.finding));
+        BTreeSet::from_iter(after.iter().filter(|it| !is_kept(it)).map(|it| it.finding.symptom.as_str()))
+    };
+    assert!(reworked(Change::Put(merged(bystander.clone(), json!({"status": {"containerStatuses": []}})))).is_empty());
+    assert_eq!(reworked(Change::Delete(bystander)), ["Unschedulable"].into());
+    let node = cluster.objects().find(|it| it["kind"] == Kind::Node.name()).unwrap();
+    assert_eq!(reworked(Change::Delete(node)), ["CrashLoop", "Unschedulable"].into());
+}
+
+#[test]
+fn a_kubelets_routine_report_affects_nothing() {
+    let cluster = SyntheticCluster::new(10, 1, now().unix());
+    let (mut model, mut churn) = (crate::world::model_of(cluster.objects()), Churn::new(cluster, 1));
+    let reports: Vec<_> = [0, 300].into_iter().flat_map(|later| churn.reports_until(now().unix() + later)).collect();
+    assert_eq!(reports.len(), 10);
+    assert!(reports.into_iter().all(|report| !apply(&mut model, report).is_anything()));
+}
