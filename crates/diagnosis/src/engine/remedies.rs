@@ -29,6 +29,8 @@ struct Remedy {
     fixes: Arc<[Fix]>,
     at: Time,
     model_changed: bool,
+    /// Whether the finding has changed since.
+    is_outdated: bool,
 }
 
 impl Remedies {
@@ -48,7 +50,8 @@ impl Remedies {
         }
 
         let mut outdated: Vec<&Arc<Finding>> = reported().filter(|it| !it.is_held).map(|it| &it.finding).collect();
-        outdated.retain(|finding| self.by_id.get(&finding.id).is_none_or(|remedy| !remedy.holds_for(finding, wake)));
+        outdated
+            .retain(|finding| self.by_id.get_mut(&finding.id).is_none_or(|remedy| !remedy.holds_for(finding, wake)));
         let mut seen = BTreeSet::new();
         outdated.retain(|finding| seen.insert(&finding.id));
         // Findings with no fix yet go first, or a few that keep changing would starve the rest. Ties stay in the order
@@ -73,7 +76,13 @@ impl Remedies {
             if !unread_owners(model, [&**finding]).is_empty() {
                 fixes.iter_mut().for_each(|fix| fix.verified = false);
             }
-            let remedy = Remedy { finding: finding.clone(), fixes: fixes.into(), at: wake.now, model_changed: false };
+            let remedy = Remedy {
+                finding: finding.clone(),
+                fixes: fixes.into(),
+                at: wake.now,
+                model_changed: false,
+                is_outdated: false,
+            };
             self.by_id.insert(finding.id.clone(), remedy);
         }
 
@@ -85,9 +94,15 @@ impl Remedies {
 }
 
 impl Remedy {
-    fn holds_for(&self, finding: &Arc<Finding>, wake: &mut Wake) -> bool {
-        let is_same = Arc::ptr_eq(&self.finding, finding) || is_same_trouble(&self.finding, finding);
-        is_same && (!self.model_changed || wake.is_before(self.at.plus(RECHECK_SECONDS)))
+    fn holds_for(&mut self, finding: &Arc<Finding>, wake: &mut Wake) -> bool {
+        if !Arc::ptr_eq(&self.finding, finding) && !self.is_outdated {
+            self.is_outdated = !is_same_trouble(&self.finding, finding);
+        }
+        // An earlier finding would keep its pods and its outage as they were.
+        if self.finding.causes == finding.causes {
+            self.finding = finding.clone();
+        }
+        !self.is_outdated && (!self.model_changed || wake.is_before(self.at.plus(RECHECK_SECONDS)))
     }
 }
 

@@ -67,7 +67,7 @@ fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
 }
 
 fn has_running_containers(pod: &Pod) -> bool {
-    pod.meta.deletion_grace_seconds > 0 && pod.status.containers.iter().any(|status| status.running_since().is_some())
+    pod.meta.deletion_grace_seconds > 0 && pod.status.containers.iter().any(|status| status.is_running())
 }
 
 fn in_grace(pod: &Pod) -> Explanation<'_> {

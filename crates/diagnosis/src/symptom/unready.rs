@@ -30,7 +30,7 @@ fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
     let is_unready = |pod: &&Arc<Pod>| {
         pod.status.phase == Phase::Running
             && pod.status.conditions.of_type("Ready").is_some()
-            && lasting(pod).all(|status| status.running_since().is_some())
+            && lasting(pod).all(|status| status.is_running())
             && !exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down())
             && crash_loop::looping_since(exam, pod).is_none()
     };
@@ -45,7 +45,7 @@ fn lasting(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
 }
 
 fn last_start(pod: &Pod) -> Option<Time> {
-    lasting(pod).filter_map(|status| status.running_since()).max()
+    pod.status.starts().max()
 }
 
 fn of_pod<'a>(exam: &'a Exam, pod: &'a Arc<Pod>) -> Vec<Case<'a>> {

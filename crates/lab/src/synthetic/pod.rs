@@ -37,7 +37,7 @@ impl Workload {
             "kubelet",
             "v1",
             at,
-            &json!({"status": {"conditions": conditions(at, None), "containerStatuses": {}, "phase": {}}}),
+            &json!({"status": {"conditions": conditions(at, at, None), "containerStatuses": {}, "phase": {}}}),
         );
         by_kubelet["subresource"] = "status".into();
         pod["metadata"]["managedFields"] = json!([managed("kube-controller-manager", "v1", at, &pod), by_kubelet]);
@@ -86,7 +86,7 @@ impl SyntheticCluster {
         }
         let spec = &mut object["spec"];
         spec["volumes"] = volumes.into();
-        for index in 0..CONTAINERS.len() {
+        for index in 0..CONTAINERS {
             spec["containers"][index]["volumeMounts"] =
                 json!([{"name": token, "mountPath": TOKEN_PATH, "readOnly": true}]);
         }
@@ -114,8 +114,10 @@ impl SyntheticCluster {
             _ => self.lost_at.filter(|_| pod.node.is_some_and(|node| self.is_lost(node))),
         };
         let (images, resources) = (workload.images(pod.revision), workload.resources());
+        // Pods that have just been made are not to have times in the future.
+        let delay = |step: u64| (6 * step + (pod.id >> (8 * step)) % 6) as i64 * i64::from(pod.created < self.now);
         let container = |index: usize| {
-            let mut status = json!({"name": CONTAINERS[index], "image": images[index], "ready": false,
+            let mut status = json!({"name": workload.container_names()[index], "image": images[index], "ready": false,
                 "started": false, "restartCount": 0, "state": {"waiting": {"reason": "ContainerCreating"}}});
             if pod.state == State::Starting {
                 return status;
@@ -126,19 +128,23 @@ impl SyntheticCluster {
                 (resources[index].clone(), resources[index]["requests"].clone());
             if pod.state == State::Crashing && index == 0 {
                 let (reason, code) = if workload.id.is_multiple_of(3) { ("OOMKilled", 137) } else { ("Error", 1) };
-                let message = format!("back-off 5m0s restarting failed container=app pod={}", workload.pod_name(pod));
+                let message = format!(
+                    "back-off 5m0s restarting failed container={} pod={}",
+                    workload.container_names()[0],
+                    workload.pod_name(pod)
+                );
                 status["state"] = json!({"waiting": {"reason": "CrashLoopBackOff", "message": message}});
                 status["lastState"] = json!({"terminated": {"reason": reason, "exitCode": code,
                     "startedAt": time(self.now - 64), "finishedAt": time(self.now - 60)}});
                 status["restartCount"] = ((self.now - pod.created) / 300).into();
             } else {
-                status["state"] = json!({"running": {"startedAt": time(pod.created)}});
+                status["state"] = json!({"running": {"startedAt": time(pod.created + delay(index as u64 + 1))}});
                 (status["ready"], status["started"]) = (true.into(), true.into());
             }
             status
         };
         json!({"phase": if pod.state == State::Starting { "Pending" } else { "Running" }, "qosClass": "Burstable",
-            "conditions": conditions(pod.created, unready_since), "containerStatuses": [container(0), container(1)],
+            "conditions": conditions(pod.created, pod.created + delay(3), unready_since), "containerStatuses": [container(0), container(1)],
             "startTime": time(pod.created)})
     }
 
@@ -158,7 +164,7 @@ impl SyntheticCluster {
         };
         let name = workload.pod_name(pod);
         let about = json!({"apiVersion": "v1", "kind": "Pod", "namespace": workload.namespace, "name": name,
-            "uid": uid(pod.id), "fieldPath": "spec.containers{app}"});
+            "uid": uid(pod.id), "fieldPath": format!("spec.containers{{{}}}", workload.container_names()[0])});
         let rest = json!({"involvedObject": about, "reason": reason, "message": message, "type": "Normal", "count": 1,
             "source": {"component": "kubelet", "host": pod.node.map(node_name)},
             "firstTimestamp": time(at), "lastTimestamp": time(at)});
@@ -167,11 +173,11 @@ impl SyntheticCluster {
     }
 }
 
-fn conditions(created: i64, unready_since: Option<i64>) -> Value {
+fn conditions(created: i64, ready: i64, unready_since: Option<i64>) -> Value {
     let condition = |kind: &str| {
         let since = unready_since.filter(|_| kind.ends_with("Ready"));
         let status = if since.is_some() { "False" } else { "True" };
-        json!({"type": kind, "status": status, "lastProbeTime": null, "lastTransitionTime": time(since.unwrap_or(created))})
+        json!({"type": kind, "status": status, "lastProbeTime": null, "lastTransitionTime": time(since.unwrap_or(if kind.ends_with("Ready") { ready } else { created }))})
     };
     json!(["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"].map(condition))
 }

@@ -8,7 +8,7 @@ use super::{
     plan::{Controller, Obstacle, Workload},
 };
 
-pub const CONTAINERS: [&str; 2] = ["app", "proxy"];
+pub const CONTAINERS: usize = 2;
 
 impl Workload {
     pub(super) fn selector(&self) -> Value {
@@ -37,6 +37,11 @@ impl Workload {
         labels
     }
 
+    /// A chart names its container after itself, and several workloads use each chart.
+    pub(super) fn container_names(&self) -> [&str; CONTAINERS] {
+        [self.name.trim_end_matches(char::is_numeric).trim_end_matches('-'), "proxy"]
+    }
+
     pub(super) fn images(&self, revision: u64) -> [String; 2] {
         let own = format!("registry.test/{}/{}:{}", self.namespace, self.name, hex(self.id ^ revision, 8));
         [own, "registry.test/mesh/proxy:1.24.2".to_owned()]
@@ -51,17 +56,17 @@ impl Workload {
         let ([image, proxy_image], [resources, proxy_resources]) = (self.images(revision), self.resources());
         let probe = |path| json!({"httpGet": {"path": path, "port": "http"}, "periodSeconds": 5 + self.id % 3 * 5});
         let secret = json!({"secretKeyRef": {"name": self.name, "key": "token"}});
-        let app = json!({"name": CONTAINERS[0], "image": image, "resources": resources,
+        let app = json!({"name": self.container_names()[0], "image": image, "resources": resources,
             "ports": [{"name": "http", "containerPort": 8080, "protocol": "TCP"}],
             "env": [{"name": "SERVICE", "value": self.name}, {"name": "LOG_LEVEL", "value": "info"},
                 {"name": "TOKEN", "valueFrom": secret}],
             "readinessProbe": probe("/ready"), "livenessProbe": probe("/alive")});
-        let proxy = json!({"name": CONTAINERS[1], "image": proxy_image, "resources": proxy_resources,
+        let proxy = json!({"name": self.container_names()[1], "image": proxy_image, "resources": proxy_resources,
             "env": [{"name": "UPSTREAM", "value": self.name}]});
         let mut spec = json!({"containers": [app, proxy], "restartPolicy": "Always",
             "schedulerName": "default-scheduler", "serviceAccountName": self.name, "terminationGracePeriodSeconds": 30});
         spec["dnsPolicy"] = "ClusterFirst".into();
-        for index in 0..CONTAINERS.len() {
+        for index in 0..CONTAINERS {
             let container = &mut spec["containers"][index];
             (container["imagePullPolicy"], container["terminationMessagePolicy"]) =
                 ("IfNotPresent".into(), "File".into());

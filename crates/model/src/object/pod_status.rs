@@ -17,7 +17,7 @@ pub enum Phase {
     Unknown,
 }
 
-/// A healthy pod's status allocates only its container list.
+/// A healthy pod's status allocates nothing of its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PodStatus {
     pub phase: Phase,
@@ -25,6 +25,9 @@ pub struct PodStatus {
     /// When `ready` took its present value.
     pub ready_changed: Option<Time>,
     pub scheduled_at: Option<Time>,
+    /// For a Ready pod whose containers are all in their first run: how many seconds before `ready_changed` the first
+    /// and the last of them started. They have no times of their own then, so that a workload's pods share the list.
+    pub start_leads: Option<[u16; 2]>,
     /// All conditions but the routine ones that are True.
     pub conditions: List<Condition>,
     /// Init containers first.
@@ -41,7 +44,7 @@ pub struct StatusNotes {
     pub resource_claims: List<PodResourceClaim>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ContainerStatus {
     pub name: Str,
     pub is_init: bool,
@@ -52,7 +55,7 @@ pub struct ContainerStatus {
     pub previous_run: Option<Box<Run>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum ContainerState {
     #[default]
     Unknown,
@@ -61,7 +64,7 @@ pub enum ContainerState {
     Terminated(Box<Run>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct Waiting {
     pub reason: Str,
@@ -70,7 +73,7 @@ pub struct Waiting {
 }
 
 /// One run of a container.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Run {
     #[serde(deserialize_with = "or_default")]
@@ -107,6 +110,11 @@ impl ContainerStatus {
         }
     }
 
+    pub fn is_running(&self) -> bool {
+        matches!(self.state, ContainerState::Running(_))
+    }
+
+    /// Not known for a healthy pod. See [`PodStatus::starts`].
     pub fn running_since(&self) -> Option<Time> {
         match self.state {
             ContainerState::Running(since) => since,
@@ -118,6 +126,13 @@ impl ContainerStatus {
 impl PodStatus {
     pub fn container(&self, name: &str) -> Option<&ContainerStatus> {
         self.containers.iter().find(|container| container.name == name)
+    }
+
+    /// When the running containers started: at least the first of them and the last.
+    pub fn starts(&self) -> impl Iterator<Item = Time> {
+        let shared =
+            self.start_leads.into_iter().flatten().filter_map(|lead| Some(self.ready_changed?.plus(-i64::from(lead))));
+        shared.chain(self.containers.iter().filter_map(ContainerStatus::running_since))
     }
 
     pub fn reason(&self) -> &str {
@@ -189,16 +204,30 @@ impl WirePodStatus {
             nominated_node: self.nominated_node_name.clone(),
             resource_claims: self.resource_claim_statuses.clone(),
         };
+        let mut containers: Vec<_> = init.chain(self.container_statuses.iter().map(|it| it.slim(false))).collect();
+        let ready = self.conditions.holding("Ready");
         PodStatus {
             phase: self.phase,
-            ready: self.conditions.holding("Ready").is_some(),
+            ready: ready.is_some(),
+            start_leads: ready.and_then(|ready| take_start_leads(&mut containers, ready.since?)),
             ready_changed: self.conditions.of_type("Ready").and_then(|ready| ready.since),
             scheduled_at: self.conditions.holding("PodScheduled").and_then(|scheduled| scheduled.since),
             conditions: self.conditions.iter().filter(|condition| !is_routine(condition)).cloned().collect(),
-            containers: init.chain(self.container_statuses.iter().map(|container| container.slim(false))).collect(),
+            containers: containers.into(),
             notes: (notes != StatusNotes::default()).then(|| notes.into()),
         }
     }
+}
+
+fn take_start_leads(containers: &mut [ContainerStatus], ready_at: Time) -> Option<[u16; 2]> {
+    let lead = |it: &ContainerStatus| {
+        (it.ready && it.restarts == 0 && it.previous_run.is_none()).then_some(())?;
+        u16::try_from(ready_at.unix() - it.running_since()?.unix()).ok()
+    };
+    let widen = |[first, last]: [u16; 2], it| lead(it).map(|lead| [first.max(lead), last.min(lead)]);
+    let leads = containers.iter().try_fold([lead(containers.first()?)?; 2], widen)?;
+    containers.iter_mut().for_each(|it| it.state = ContainerState::Running(None));
+    Some(leads)
 }
 
 impl WireContainerStatus {

@@ -208,6 +208,7 @@ impl Model {
                 pod.node = self.pods.by_node.shared_name(&pod.node);
                 self.sharing.meta(&mut pod.meta);
                 self.sharing.spec(&mut pod.spec);
+                self.sharing.status(&mut pod.status);
                 self.pods.insert(pod.into());
             }
             Object::Workload(mut workload) => {

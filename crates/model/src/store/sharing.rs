@@ -6,8 +6,8 @@ use arcstr::ArcStr;
 use foldhash::HashSet;
 
 use crate::{
-    Container, Digest, Labels, List, Meta, Owner, PodAffinityTerm, PodSpec, Port, Probe, Quantity, SpreadConstraint,
-    Str, Template, Toleration,
+    Container, ContainerStatus, Digest, Labels, List, Meta, Owner, PodAffinityTerm, PodSpec, PodStatus, Port, Probe,
+    Quantity, SpreadConstraint, Str, Template, Toleration,
 };
 
 #[derive(Default)]
@@ -18,6 +18,7 @@ pub(super) struct Sharing {
     affinity_terms: Pool<List<PodAffinityTerm>>,
     spread: Pool<List<SpreadConstraint>>,
     labels: Pool<List<(Str, Str)>>,
+    statuses: Pool<List<ContainerStatus>>,
     owners: Pool<Arc<Owner>>,
     probes: Pool<Arc<Probe>>,
     ports: Pool<List<Port>>,
@@ -45,6 +46,12 @@ impl Sharing {
 
     pub fn name(&mut self, name: &mut Str) {
         self.names.share(name);
+    }
+
+    pub fn status(&mut self, status: &mut PodStatus) {
+        if status.start_leads.is_some() {
+            self.statuses.share(&mut status.containers);
+        }
     }
 
     pub fn template(&mut self, template: &mut Template) {
@@ -83,6 +90,7 @@ impl Sharing {
     /// Different workloads tend to have the same probes, ports and requests.
     fn containers(&mut self, containers: &mut List<Container>) {
         let share_parts = |container: &mut Container| {
+            self.names.share(&mut container.name);
             self.ports.share(&mut container.ports);
             let digests = [&mut container.command, &mut container.args, &mut container.env.values];
             digests.into_iter().for_each(|list| self.digests.share(list));

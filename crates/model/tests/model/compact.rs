@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use holdup_model::{Key, Meta, Namespace, Table, Uid};
+use holdup_model::{Key, Kind, Meta, Namespace, Object, Table, Uid};
 use proptest::{collection::vec, prelude::*};
+use serde_json::json;
 
 proptest! {
     #![proptest_config(crate::seeded(40))]
@@ -31,5 +32,27 @@ proptest! {
         }
         prop_assert!(table.len() == plain.len() && table.iter().eq(plain.values()));
         prop_assert!(table.in_namespace(&"1".into()).eq(plain.values().filter(|it| it.meta.key.namespace == "1")));
+    }
+}
+
+#[test]
+fn a_healthy_pod_keeps_its_first_and_last_start_without_a_list_of_its_own() {
+    let time = |second: u8| format!("2026-01-01T00:00:{second:02}Z");
+    let status = |starts: [u8; 3], restarts: u8| {
+        let container = |(name, at)| json!({"name": name, "ready": true, "restartCount": restarts, "state": {"running": {"startedAt": time(at)}}});
+        let status = json!({"containerStatuses": Vec::from_iter(["a", "b", "c"].into_iter().zip(starts).map(container)),
+            "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": time(30)}]});
+        match *crate::decoded(Kind::Pod, &json!({"metadata": {"name": "web"}, "status": status})).object.unwrap() {
+            Object::Pod(pod) => pod.status,
+            other => panic!("{other:?}"),
+        }
+    };
+    assert_eq!(status([5, 2, 9], 0).containers, status([1, 7, 7], 0).containers);
+    // A container that was restarted, or that started later by its node's clock, keeps its own time.
+    for (starts, restarts) in [([5, 2, 9], 0), ([5, 2, 9], 1), ([5, 2, 31], 0)] {
+        let status = status(starts, restarts);
+        let span = [status.starts().min(), status.starts().max()].map(|at| at.unwrap().to_string());
+        assert_eq!(span, [time(2), time(starts[2])]);
+        assert!(status.containers.iter().all(|container| container.is_running()));
     }
 }

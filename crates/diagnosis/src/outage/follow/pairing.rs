@@ -141,14 +141,10 @@ fn new_replacement(pod: &Pod, pairing: Basis) -> Replacement {
 }
 
 fn progress(replacement: &mut Replacement, pod: &Pod) {
-    let starts = pod
-        .status
-        .containers
-        .iter()
-        .flat_map(|it| [it.running_since(), it.last_ended_run().and_then(|run| run.started_at)]);
+    let ended = pod.status.containers.iter().filter_map(|it| it.last_ended_run()?.started_at);
     replacement.node = pod.node.clone();
     replacement.scheduled = pod.status.scheduled_at.or(pod.meta.created).filter(|_| !pod.node.is_empty());
-    replacement.started = starts.flatten().chain(replacement.started).min();
+    replacement.started = pod.status.starts().chain(ended).chain(replacement.started).min();
     replacement.ready = match pod.status.phase {
         // A Job's pod may be over before it is seen.
         Phase::Succeeded => replacement.started.or(pod.status.ready_changed),

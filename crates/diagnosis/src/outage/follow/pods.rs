@@ -40,6 +40,7 @@ pub fn follow(look: &Look, outage: &mut Outage) {
         }
     }
     records.sort_by(|a, b| urgency(a).cmp(&urgency(b)));
+    records.shrink_to_fit();
     outage.pods = records;
 }
 

@@ -155,7 +155,7 @@ impl<'a> Unhealthy<'a> {
                 pod.status.containers.iter().any(|it| it.waiting().is_some_and(|it| !is_routine(&it.reason)));
             ("not started", unready_since, if is_failing { 0 } else { STARTING_SECONDS })
         } else {
-            let started = pod.status.containers.iter().filter_map(|it| it.running_since()).max();
+            let started = pod.status.starts().max();
             let rolling = if is_rolling_out(exam.model, pod) { STARTING_SECONDS } else { 0 };
             let waited = started.map_or(0, |started| started.since(unready_since));
             (

@@ -36,7 +36,7 @@ pub fn read_failed_log(exam: &Exam, pod: &Pod, status: &ContainerStatus, what_fo
     let (current, summary) = (log_step(pod, &status.name), text!("Read the end of {}'s log{}.", status.name, what_for));
     let previous = current.clone().argument("--previous");
     if exam.focus.is_some() || pod.is_finished() || status.restarts == 0 {
-        return Fix::advice(summary).run(if status.running_since().is_some() { previous } else { current });
+        return Fix::advice(summary).run(if status.is_running() { previous } else { current });
     }
     Fix::advice(text!("{} While it runs again, the failed run is the previous one.", summary))
         .run(current)

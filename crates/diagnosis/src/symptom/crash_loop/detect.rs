@@ -66,7 +66,7 @@ fn began(pod: &Pod, status: &ContainerStatus, run: &Run) -> Option<Time> {
     let short_start =
         |run: &Run| run.started_at.filter(|_| run.seconds() < Some(BACKOFF_RESET_SECONDS)).or(run.finished_at);
     let restarts = i64::from(status.restarts);
-    let failures = restarts + i64::from(status.running_since().is_none());
+    let failures = restarts + i64::from(!status.is_running());
     if failures < 3 && run.seconds() >= Some(QUICK_SECONDS) {
         return run.finished_at;
     }

@@ -55,7 +55,7 @@ fn latest_run(exam: &Exam, pod: &Pod, status: &ContainerStatus, run: &Run) -> Te
     let lasted = run.seconds().map(|seconds| text!(" lasted {} and", duration(seconds)));
     let ended = run.finished_at.map(|at| text!(" at {}", at));
     let next = match run.finished_at.map(|at| at.plus(backoff_seconds(status))) {
-        _ if status.running_since().is_some() => text!("It is running again."),
+        _ if status.is_running() => text!("It is running again."),
         Some(at) if at > exam.now => {
             text!("The next restart is due at about {}, in {}.", at, duration(at.since(exam.now)))
         }

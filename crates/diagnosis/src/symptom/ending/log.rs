@@ -23,7 +23,7 @@ pub fn want(ended: Ended, may_decide: bool) {
             uid: pod.meta.uid.clone(),
             container: status.name.clone(),
             exit_code: run.exit_code,
-            is_previous: status.running_since().is_some(),
+            is_previous: status.is_running(),
         }));
     }
 }

@@ -62,7 +62,7 @@ fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
         let is_accounted_for = match pod.meta.owner_ref().filter(|_| !pod.is_static()) {
             Some(job) if job.is(Kind::Job) => {
                 exam.model.workload(&job).is_some()
-                    && !pod.status.containers.iter().any(|it| !it.is_init && it.running_since().is_some())
+                    && !pod.status.containers.iter().any(|it| !it.is_init && it.is_running())
             }
             Some(owner) => pod.is_finished() && owner.known_kind().is_some(),
             None => false,

@@ -118,7 +118,7 @@ fn is_beyond_the_kubelet(exam: &Exam, pod: &Pod) -> bool {
 /// The kubelet waits for volumes, makes the sandbox, then pulls images. Only Events tell how far it has got.
 fn before_containers<'a>(exam: &'a Exam, pod: &'a Arc<Pod>, since: Time) -> Vec<Obstacle<'a>> {
     let statuses = &pod.status.containers;
-    let has_sandbox = statuses.iter().any(|status| status.running_since().is_some());
+    let has_sandbox = statuses.iter().any(|status| status.is_running());
     let is_waiting = pod.status.phase == Phase::Pending || statuses.iter().any(|status| status.waiting().is_some());
     let mut events: Vec<&Event> =
         exam.model.events_of(pod).filter(|it| it.last.is_none_or(|at| at >= since.plus(-2))).collect();
