@@ -13,7 +13,7 @@ use holdup_lab::{Change, Churn, Fate, Lab, Proxy, SyntheticCluster, wait_for};
 
 use crate::{
     Figures, Options, Outcome, Stage, now,
-    operator::{CriticalCounts, Operator},
+    operator::{Operator, StatusNumbers},
     reflector, server, usage,
 };
 
@@ -159,7 +159,7 @@ fn stir(lab: &Lab, churn: &mut Churn, mut goes_on: impl FnMut(u32, &mut Churn) -
 fn latency(lab: &Lab, operator: &Operator, churn: &mut Churn, figures: &mut Figures) -> Outcome {
     const LEAD_TICKS: u32 = 200;
     let _limit = lab.limit_cpu(&operator.process, 250)?;
-    let (counts, before) = CriticalCounts::watch(lab.api())?;
+    let (counts, before) = StatusNumbers::watch(lab.api(), "/counts/critical")?;
     let (etcd, started, cpu) = (lab.etcd(), Instant::now(), usage::cpu(operator.id())?);
     let (mut planted, mut last_tick) = (Vec::new(), LEAD_TICKS);
     stir(lab, churn, |tick, churn| {
@@ -207,9 +207,9 @@ fn memory_under_churn(
 fn outage(lab: &Lab, operator: &Operator, mut cluster: SyntheticCluster, figures: &mut Figures) -> Outcome {
     /// Far more than a controller manager is allowed to write.
     const MARKED_A_SECOND: usize = 500;
-    let (counts, before) = CriticalCounts::watch(lab.api())?;
+    let (counts, _) = StatusNumbers::watch(lab.api(), "/findings/0/timeline/lostTogether/count")?;
     let (etcd, lost) = (lab.etcd(), cluster.lose_zone(now()));
-    let (expected, started) = (before + lost.len() as u64, Instant::now());
+    let (expected, started) = (lost.len() as u64, Instant::now());
     etcd.write(lost.into_iter().map(Change::Put))?;
     let (mut aftermath, mut slowest_probe) = (cluster.aftermath().map(Change::Put).peekable(), Duration::ZERO);
     while aftermath.peek().is_some() {

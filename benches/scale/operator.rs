@@ -57,6 +57,11 @@ impl Operator {
         Ok(sum.ok_or(format!("the operator has no metric {series}"))?)
     }
 
+    /// What it has logged above `info`, which tells of a run that the API server could not keep up with.
+    fn warnings(&self) -> Vec<String> {
+        self.process.log().lines().filter(|line| !line.contains(r#""level":"INFO""#)).map(str::to_owned).collect()
+    }
+
     /// Waits until it leads, and has had nothing to write for a few seconds.
     pub fn settle(&self) -> Outcome {
         let mut latest = (0.0, Instant::now());
@@ -71,19 +76,25 @@ impl Operator {
     }
 }
 
-/// When the status was written, each time with its number of critical findings.
-pub struct CriticalCounts(Arc<Mutex<Vec<(Instant, u64)>>>);
+impl Drop for Operator {
+    fn drop(&mut self) {
+        self.warnings().iter().take(10).for_each(|line| eprintln!("  the operator logged {line}"));
+    }
+}
 
-impl CriticalCounts {
-    /// Returns them with the present number.
-    pub fn watch(api: &Api) -> Outcome<(Self, u64)> {
+/// When the status was written, each time with one of its numbers.
+pub struct StatusNumbers(Arc<Mutex<Vec<(Instant, u64)>>>);
+
+impl StatusNumbers {
+    /// Returns them with the present one, which is 0 while `pointer` leads to nothing in the status.
+    pub fn watch(api: &Api, pointer: &'static str) -> Outcome<(Self, u64)> {
         const PATH: &str = "/apis/holdup.dev/v1alpha1/clusterdiagnoses";
-        let critical = |diagnosis: &Value| diagnosis["status"]["counts"]["critical"].as_u64();
+        let number = move |diagnosis: &Value| diagnosis["status"].pointer(pointer).and_then(Value::as_u64);
         let list = api.get(PATH)?;
-        let present = critical(&list["items"][0]).ok_or("the diagnosis has no status")?;
+        let present = number(&list["items"][0]).unwrap_or(0);
         let version = list["metadata"]["resourceVersion"].as_str().unwrap_or_default();
         let notices = api.watch(&format!("{PATH}?watch=true&resourceVersion={version}"))?;
-        let mut counts = notices.filter_map(move |notice| critical(&notice["object"]));
+        let mut counts = notices.filter_map(move |notice| number(&notice["object"]));
         let seen = Arc::<Mutex<Vec<_>>>::default();
         let shared = Arc::downgrade(&seen);
         thread::spawn(move || {
@@ -95,9 +106,10 @@ impl CriticalCounts {
 
     /// When the number first reached `least`.
     pub fn wait_for(&self, least: u64) -> Outcome<Instant> {
-        Ok(wait_for(&format!("{least} critical findings"), Duration::from_secs(120), || {
-            let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            seen.iter().find(|(_, count)| *count >= least).map(|(at, _)| *at)
-        })?)
+        let seen = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let reached = || seen().iter().find(|(_, number)| *number >= least).map(|(at, _)| *at);
+        wait_for("the status", Duration::from_secs(120), reached).map_err(|_| {
+            format!("the status counted at most {:?}, and never {least}", seen().iter().map(|it| it.1).max()).into()
+        })
     }
 }

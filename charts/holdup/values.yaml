@@ -17,12 +17,13 @@ extraArgs: []
 extraEnv: []
 
 replicaCount: 2
+# The requests suit up to 1,000 nodes, and the limit up to 5,000. See docs/performance.md.
 resources:
   requests:
     cpu: 50m
     memory: 128Mi
   limits:
-    memory: 1Gi
+    memory: 512Mi
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
