@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::world::{apply, model_of, now};
 
-/// At this, 150,000 pods take the operator's 200 MiB. Their workloads, nodes and Events are included.
-const MOST_BYTES_A_POD: i64 = 1000;
+/// With its share of workloads, nodes and Events. 150,000 of them take 157 of the operator's 200 MiB.
+const MOST_BYTES_A_POD: i64 = 1100;
 const MOST_USAGE_BYTES_A_POD: i64 = 150;
 /// What the system allocator adds to each block, on average.
 const OVERHEAD: i64 = 16;

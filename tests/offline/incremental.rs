@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     recordings,
-    world::{apply, merged, now},
+    world::{PENDING, World, apply, asking, merged, now},
 };
 
 /// One model, followed by an engine that is told what changed and by one that looks at everything each time.
@@ -66,7 +66,10 @@ impl Pair {
         let (incremental, full) = self.look();
         let (incremental, full) = (told(incremental), told(full));
         for (ours, theirs) in incremental.iter().zip(&full) {
-            assert!(ours == theirs, "{case}\nincremental: {ours}\nfull:        {theirs}");
+            for field in [ours, theirs].into_iter().flat_map(|finding| finding.as_object().unwrap().keys()) {
+                let (subject, ours, theirs) = (&theirs["subject"], &ours[field], &theirs[field]);
+                assert!(ours == theirs, "{case}: {field} of {subject}\nincremental: {ours}\nfull:        {theirs}");
+            }
         }
         assert_eq!(incremental.len(), full.len(), "{case}");
         full.iter().map(|finding| finding["symptom"].to_string()).collect()
@@ -148,6 +151,42 @@ fn a_finding_is_not_worked_out_again_for_a_change_beyond_its_reach() {
     assert_eq!(reworked(Change::Delete(bystander)), ["Unschedulable"].into());
     let node = cluster.objects().find(|it| it["kind"] == Kind::Node.name()).unwrap();
     assert_eq!(reworked(Change::Delete(node)), ["CrashLoop", "Unschedulable"].into());
+}
+
+/// Pending workloads that a change to the one node reaches, and that change.
+fn waiting_for_room(workloads: usize) -> (Pair, Change) {
+    let mut world = World::with_nodes(&["a"]);
+    (0..workloads).for_each(|number| world.deployment(&format!("web{number}"), asking("3"), &[PENDING]));
+    let mut pair = Pair::of(world.objects.iter().cloned(), now());
+    look(&pair.model, &mut pair.incremental, Effort::WHOLE, pair.now);
+    let node = world.objects.iter().find(|it| it["kind"] == "Node").unwrap().clone();
+    (pair, Change::Put(merged(node, json!({"status": {"allocatable": {"cpu": "1"}}}))))
+}
+
+#[test]
+fn however_little_the_effort_every_finding_is_up_to_date_within_20_runs() {
+    let (mut pair, change) = waiting_for_room(100);
+    let before = look(&pair.model, &mut pair.incremental, Effort::WHOLE, pair.now).0;
+    pair.change(change);
+    let mut untouched = || {
+        let after = look(&pair.model, &mut pair.incremental, Effort(0), pair.now).0;
+        after.iter().filter(|it| before.iter().any(|earlier| Arc::ptr_eq(&earlier.finding, &it.finding))).count()
+    };
+    let left = Vec::from_iter((0..20).map(|_| untouched()));
+    assert!(left[0] > 90 && left[19] == 0, "{left:?}");
+}
+
+#[test]
+fn a_fix_that_waits_too_long_to_be_checked_again_is_no_longer_verified() {
+    let (mut pair, change) = waiting_for_room(1);
+    pair.change(change);
+    let verifies = |(seconds, fix_budget)| {
+        let views = [(String::new(), View::default())].into();
+        let settings = Settings { views, fix_budget, effort: Effort::WHOLE, outages: Default::default() };
+        let outcome = diagnose(&pair.model, &mut pair.incremental, &settings, now().plus(seconds));
+        outcome.answers[""].findings[0].fixes.as_ref().unwrap().iter().any(|fix| fix.verified)
+    };
+    assert_eq!([(60, 0), (180, 0), (181, 0), (182, 1)].map(verifies), [true, true, false, true]);
 }
 
 #[test]

@@ -59,27 +59,27 @@ fn a_server_that_streams_is_asked_for_no_other_list() {
 }
 
 #[test]
-fn a_server_that_refuses_to_stream_is_asked_once_and_then_read_from_its_cache() {
+fn a_server_that_refuses_to_stream_is_read_from_its_cache() {
     let drill = Drill::on(Lab::builder().apiserver_flag("--feature-gates=WatchList=false"));
     let first = inject(&drill, is_pod_list, |_| Fate::Passed);
     let operator = drill.operator(&[]);
     assert_eq!(told(first()), ["stream now", "cache any"]);
-    assert_eq!(relist(&drill, |_| Fate::Passed), ["cache seen"]);
+    assert_eq!(relist(&drill, |_| Fate::Passed), ["stream seen", "cache seen"]);
     drill.assert_recovers(operator);
 }
 
 #[test]
 fn a_list_that_is_cut_off_is_read_in_pages() {
     let drill = Drill::new();
-    let first = inject(&drill, is_pod_list, |request| match () {
+    let cut_off = |request: &Request| match () {
         () if is_stream(request) => Fate::RefusedInStream(500),
         () if is_pod_list(request) && request.target.contains("resourceVersion=") => Fate::CutOff(1500),
         () => Fate::Passed,
-    });
+    };
+    let first = inject(&drill, is_pod_list, cut_off);
     let operator = drill.operator(&[]);
     assert_eq!(told(first()), ["stream now", "cache any", "pages now"]);
-    let cut_off = |it: &Request| if it.target.contains("resourceVersion=") { Fate::CutOff(1500) } else { Fate::Passed };
-    assert_eq!(relist(&drill, cut_off), ["cache seen", "pages now"]);
+    assert_eq!(relist(&drill, cut_off), ["stream seen", "cache seen", "pages now"]);
     drill.assert_recovers(operator);
 }
 
@@ -91,5 +91,15 @@ fn a_stream_that_breaks_off_is_followed_by_nothing_older() {
     assert!(pod.len() < 2900, "the first pod must get through");
     let cut_off = |it: &Request| if is_stream(it) { Fate::CutOff(3000) } else { Fate::Passed };
     assert_eq!(relist(&drill, cut_off), ["stream seen", "pages now"]);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn a_passing_refusal_does_not_turn_streaming_off() {
+    let drill = Drill::on(Lab::builder().streaming_lists());
+    let first = inject(&drill, is_pod_list, |it| if is_stream(it) { Fate::Refused(503) } else { Fate::Passed });
+    let operator = drill.operator(&[]);
+    assert_eq!(told(first()), ["stream now", "cache any"]);
+    assert_eq!(relist(&drill, |_| Fate::Passed), ["stream seen"]);
     drill.assert_recovers(operator);
 }

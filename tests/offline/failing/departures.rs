@@ -215,6 +215,16 @@ fn a_finalizer_is_blamed_only_once_the_kubelet_is_done() {
 }
 
 #[test]
+fn a_deletion_is_recorded_when_a_relist_brings_the_replacement_first() {
+    let (mut world, mut follower) = (web(json!({})), Follower::default());
+    follower.look(&world, 0, 0);
+    successor(&mut world, "web-1", owned_by("ReplicaSet", "web-r1"), json!({}));
+    follower.follow(&world);
+    world.edit("Pod", "web-0", deletion(1));
+    crate::world::Finding(follower.look(&world, 10, 0)[0].clone()).has_causes(&["Deleted"]);
+}
+
+#[test]
 fn a_pod_that_outlives_a_scale_down_in_the_second_of_its_birth_replaces_nothing() {
     let mut world = web(json!({}));
     world.edit("ReplicaSet", "web-r1", json!({"metadata": {"generation": 4}}));

@@ -5,7 +5,7 @@ use holdup_model::Model;
 use crate::{Finding, Reach};
 
 /// However much is waiting, all of it is done within this many runs.
-const MOST_RUNS: usize = 20;
+const MOST_RUNS: u64 = 20;
 
 /// In steps, each about as much work as judging one node for one pod.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,9 +23,10 @@ impl Effort {
         spent.take_while(|before| *before <= self.0).count()
     }
 
-    /// As much, or what it takes to keep up with this much work.
-    pub(super) fn keeping_up_with(self, costs: impl Iterator<Item = usize>) -> Self {
-        Self(self.0.max(costs.sum::<usize>() / MOST_RUNS))
+    /// As much, or what it takes to finish these jobs in time. Each has its cost, and the runs that it has waited.
+    pub(super) fn keeping_up_with(self, jobs: impl Iterator<Item = (usize, u64)>) -> Self {
+        let share = |(cost, waited): (usize, u64)| cost.div_ceil(MOST_RUNS.saturating_sub(waited).max(1) as usize);
+        Self(self.0.max(jobs.map(share).sum()))
     }
 }
 

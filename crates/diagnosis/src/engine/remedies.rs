@@ -15,6 +15,8 @@ use crate::{Audience, Finding, Fix, symptom};
 /// A fix also depends on what its finding does not mention, such as a quota, so it is checked again this often for
 /// as long as the cluster keeps changing.
 const RECHECK_SECONDS: i64 = 60;
+/// In a storm, a fix can wait long for its turn. It counts as verified for this long after it is due.
+const OVERDUE_SECONDS: i64 = 120;
 /// An Event waits for its finding's first fixes, so those get several times the effort.
 const FIRST_TIME_SHARES: usize = 4;
 
@@ -29,8 +31,8 @@ struct Remedy {
     fixes: Arc<[Fix]>,
     at: Time,
     model_changed: bool,
-    /// Whether the finding has changed since.
-    is_outdated: bool,
+    /// Since when it has waited to be checked again.
+    due_since: Option<Time>,
 }
 
 impl Remedies {
@@ -81,7 +83,7 @@ impl Remedies {
                 fixes: fixes.into(),
                 at: wake.now,
                 model_changed: false,
-                is_outdated: false,
+                due_since: None,
             };
             self.by_id.insert(finding.id.clone(), remedy);
         }
@@ -95,14 +97,21 @@ impl Remedies {
 
 impl Remedy {
     fn holds_for(&mut self, finding: &Arc<Finding>, wake: &mut Wake) -> bool {
-        if !Arc::ptr_eq(&self.finding, finding) && !self.is_outdated {
-            self.is_outdated = !is_same_trouble(&self.finding, finding);
+        let has_changed = || !Arc::ptr_eq(&self.finding, finding) && !is_same_trouble(&self.finding, finding);
+        if self.due_since.is_none()
+            && (has_changed() || (self.model_changed && !wake.is_before(self.at.plus(RECHECK_SECONDS))))
+        {
+            self.due_since = Some(wake.now);
         }
         // An earlier finding would keep its pods and its outage as they were.
         if self.finding.causes == finding.causes {
             self.finding = finding.clone();
         }
-        !self.is_outdated && (!self.model_changed || wake.is_before(self.at.plus(RECHECK_SECONDS)))
+        let is_overdue = self.due_since.is_some_and(|since| wake.now.since(since) > OVERDUE_SECONDS);
+        if is_overdue && self.fixes.iter().any(|fix| fix.verified) {
+            self.fixes = self.fixes.iter().map(|fix| Fix { verified: false, ..fix.clone() }).collect();
+        }
+        self.due_since.is_none()
     }
 }
 

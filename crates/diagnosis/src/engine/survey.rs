@@ -192,7 +192,8 @@ impl Survey {
         let mut stale: Vec<_> = stale.collect();
         stale.sort_by_key(|(_, examined)| examined.stale_since);
         let costs = || stale.iter().map(|(subject, it)| cost_of_look(model, it.reach(subject), it.pods().count()));
-        let afforded = effort.keeping_up_with(costs()).affords(costs());
+        let waits = stale.iter().map(|(_, it)| self.runs - it.stale_since.unwrap_or(self.runs));
+        let afforded = effort.keeping_up_with(costs().zip(waits)).affords(costs());
         if afforded < stale.len() {
             wake.is_before(wake.now.plus(1));
         }

@@ -69,7 +69,7 @@ impl Model {
         let siblings = pod.meta.owner_ref().into_iter().flat_map(|owner| self.pods.owned_by(&owner));
         let departure = Departure {
             at,
-            contemporaries: siblings.filter(|it| it.meta.created >= Some(at)).map(|it| it.meta.uid.clone()).collect(),
+            contemporaries: siblings.filter(|it| it.meta.created == Some(at)).map(|it| it.meta.uid.clone()).collect(),
             owner_generation: pod.meta.owner_ref().and_then(|owner| Some(self.workload(&owner)?.meta.generation)),
             node_was_down: self.nodes.named(&pod.node).is_some_and(|node| node.is_down()),
             pod: pod.into(),

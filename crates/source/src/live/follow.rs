@@ -36,18 +36,14 @@ enum Next {
 struct Progress {
     next: Next,
     was_listed: bool,
-    /// Until the server has refused to stream a list of the kind.
-    may_stream: bool,
     backoff: Backoff,
 }
 
 impl Cluster {
     /// `hangs` tells every kind's watch when the connection of one has hung.
     pub(super) async fn follow(&self, kind: Kind, updates: &Updates, hangs: &Notify) {
-        // Events are not in the server's cache.
-        let may_stream = kind != Kind::Event;
         let mut progress =
-            Progress { next: Next::FirstList, was_listed: false, may_stream, backoff: Backoff::up_to(LONGEST_BACKOFF) };
+            Progress { next: Next::FirstList, was_listed: false, backoff: Backoff::up_to(LONGEST_BACKOFF) };
         loop {
             match self.advance(kind, &mut progress, updates, hangs).await {
                 Ok(()) => {}
@@ -100,7 +96,7 @@ impl Cluster {
             }
         };
         let was_paged = matches!(freshness, Freshness::Latest);
-        let list = self.stream_or_list(kind, freshness, &mut progress.may_stream, updates);
+        let list = self.stream_or_list(kind, freshness, updates);
         match say_if_slow(kind, list, progress.was_listed, updates).await {
             Ok(position) => {
                 (progress.next, progress.was_listed) = (Next::Watch(position), true);
@@ -121,7 +117,6 @@ impl Cluster {
         &self,
         kind: Kind,
         freshness: Freshness<'_>,
-        may_stream: &mut bool,
         updates: &Updates,
     ) -> Result<Position, RequestError> {
         let seen = match freshness {
@@ -129,11 +124,11 @@ impl Cluster {
             Freshness::NotOlderThan(seen) => Some(seen),
             Freshness::Latest | Freshness::LatestUnpaged => None,
         };
-        if let Some(seen) = seen.filter(|_| *may_stream) {
-            match self.stream(kind, seen, updates).await? {
-                Streamed::Whole(position) => return Ok(position),
-                Streamed::Refused => *may_stream = false,
-            }
+        // Events are not in the server's cache. A refusal is cheap and may not last, so it is not remembered.
+        if let Some(seen) = seen.filter(|_| kind != Kind::Event)
+            && let Streamed::Whole(position) = self.stream(kind, seen, updates).await?
+        {
+            return Ok(position);
         }
         self.list(kind, freshness, updates).await
     }

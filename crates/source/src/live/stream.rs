@@ -18,6 +18,10 @@ impl Cluster {
         let mut has_begun = false;
         match self.stream_objects(kind, seen, &mut has_begun, updates).await {
             Ok(position) => Ok(Streamed::Whole(position)),
+            // Asking again from `seen` could bring older objects than these, so it counts as expired.
+            Err(RequestError::Forbidden | RequestError::Unauthorized | RequestError::Status(429)) if has_begun => {
+                Err(RequestError::Expired)
+            }
             Err(error @ (RequestError::Connection(_) | RequestError::Unauthorized | RequestError::Status(429))) => {
                 Err(error)
             }

@@ -5,7 +5,7 @@ mod wording;
 
 use std::sync::Arc;
 
-use holdup_api::Symptom;
+use holdup_api::{Cause, Symptom};
 use holdup_model::{ContainerStatus, Event, Pod, Waiting};
 
 use self::{message::Fault, wording::Pull};
@@ -17,7 +17,10 @@ use crate::engine::Exam;
 
 pub const ANALYZER: Analyzer = Analyzer {
     symptom: Symptom::ImagePull,
-    reach: |finding| if finding.shared.is_some() { Reach::Cluster } else { Reach::Neighbours },
+    reach: |finding| match finding.shared.is_some() || finding.has(Cause::Unreachable) {
+        true => Reach::Cluster,
+        false => Reach::Neighbours,
+    },
     examine: |exam| case::examine(exam, Symptom::ImagePull, cases(exam)),
     fixes: |exam, finding| case::fixes(exam, finding, cases(exam)),
     ending: |_, _, survivors| match survivors {

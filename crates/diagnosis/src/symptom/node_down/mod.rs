@@ -12,8 +12,7 @@ use crate::{
     Audience, Detail, Finding, Kubectl, Outage, PodRecord, Reported, Text, engine::Exam, finding::Patience, text::node,
 };
 
-pub const ANALYZER: Analyzer =
-    Analyzer { symptom: Symptom::NodeDown, reach: |_| Reach::Neighbours, examine, fixes: fixes::fixes, ending };
+pub const ANALYZER: Analyzer = Analyzer { symptom: Symptom::NodeDown, reach, examine, fixes: fixes::fixes, ending };
 
 /// For how long a single look reports an outage that is over.
 const HISTORY_SECONDS: i64 = 3600;
@@ -21,6 +20,12 @@ const HISTORY_SECONDS: i64 = 3600;
 const ENDING_SECONDS: i64 = 5;
 /// How long a flapping node must stay Ready to count as well.
 const CALM_SECONDS: i64 = 900;
+
+/// A change to one of its pods is felt on that pod's node. One that is missing could turn up on any.
+fn reach(finding: &Finding) -> Reach {
+    let lacks_a_pod = finding.outage.as_ref().is_some_and(|(outage, _)| finding.pods.len() < outage.pods.len());
+    if lacks_a_pod { Reach::Room } else { Reach::Neighbours }
+}
 
 fn examine(exam: &Exam) -> Option<Finding> {
     if !exam.subject.is(Kind::Node) {
