@@ -212,7 +212,7 @@ spec:
           timeoutSeconds: 5
         resources:
           limits:
-            memory: 1Gi
+            memory: 512Mi
           requests:
             cpu: 50m
             memory: 128Mi
