@@ -1,6 +1,10 @@
 //! How the operator lists: streamed where that is served, else from the cache, and in pages when neither gets through.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::Duration,
+};
 
 use holdup_lab::{Fate, Lab, Request};
 
@@ -101,5 +105,20 @@ fn a_passing_refusal_does_not_turn_streaming_off() {
     let operator = drill.operator(&[]);
     assert_eq!(told(first()), ["stream now", "cache any"]);
     assert_eq!(relist(&drill, |_| Fate::Passed), ["stream seen"]);
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn no_other_list_shares_the_servers_time_limit_with_the_pods() {
+    let drill = Drill::new();
+    let is_list = |it: &Request| it.target.contains("resourceVersion=0") && !it.target.contains("holdup.dev");
+    let lists = inject(&drill, is_list, |request| {
+        // A slow answer gives every other kind the chance to get ahead.
+        thread::sleep(Duration::from_secs(if is_pod_list(request) { 2 } else { 0 }));
+        if is_stream(request) { Fate::RefusedInStream(500) } else { Fate::Passed }
+    });
+    let operator = drill.operator(&[]);
+    let lists = lists();
+    assert!(lists.len() > 20 && lists[0].1.starts_with("/api/v1/pods?"), "{lists:#?}");
     drill.assert_recovers(operator);
 }

@@ -9,7 +9,7 @@ use std::{
     thread,
 };
 
-use holdup_lab::{Fate, Lab};
+use holdup_lab::{Fate, Lab, Request};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -91,4 +91,27 @@ fn merged_files_credential_plugins_proxies_and_timeouts_work_as_in_kubectl() {
     proxy.decide(|request| if request.path().ends_with("/pods") { Fate::Ignored } else { Fate::Passed });
     ask(&through, "--request-timeout 1s").assert_refused(&["no answer in time"]);
     holdup(&cluster, "--context nowhere").assert_refused(&["nowhere", "lab"]);
+}
+
+#[test]
+fn a_list_that_the_server_cuts_off_is_read_again_in_pages() {
+    let cluster = Cluster::start(Lab::builder().api_only());
+    cluster.run("create serviceaccount default");
+    cluster.put(["a", "b", "c"].map(|name| pod("default", name)));
+    let (proxy, through) = cluster.proxy();
+    let two_pods = 2 * cluster.api().get("/api/v1/namespaces/default/pods/a").unwrap().to_string().len() as u64;
+    let is_from_cache = |it: &Request| it.path().ends_with("/pods") && it.target.contains("resourceVersion=0");
+    proxy.decide(move |request| if is_from_cache(request) { Fate::CutOff(two_pods) } else { Fate::Passed });
+    assert_eq!(holdup_with(&through, "po/c -o json").report().subjects(), ["c"]);
+
+    // The pod that came twice does not spoil a snapshot.
+    let file = cluster.dir().join("cut.json.gz");
+    holdup_with(&through, &format!("snapshot {}", file.display()));
+    for name in ["a", "c"] {
+        let saved = holdup(&cluster, &format!("po/{name} -o json --from {}", file.display()));
+        assert_eq!(saved.report().subjects(), [name]);
+    }
+
+    proxy.decide(move |request| if request.path().ends_with("/pods") { Fate::CutOff(two_pods) } else { Fate::Passed });
+    holdup_with(&through, "po/c").assert_refused(&["cut off"]);
 }

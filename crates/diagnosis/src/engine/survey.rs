@@ -59,8 +59,7 @@ pub struct Exam<'a> {
 
 impl<'a> Exam<'a> {
     pub(crate) fn new(model: &'a Model, subject: &'a ObjectRef, now: Time) -> Self {
-        let mut pods = if subject.is(Kind::Node) { Vec::new() } else { model.pods_under(subject) };
-        pods.retain(|pod| model.subject_of(pod) == *subject);
+        let pods = if subject.is(Kind::Node) { Vec::new() } else { model.pods_filed_under(subject) };
         let wake = Cell::new(Wake { now, next: None });
         Self { model, now, subject, pods, focus: None, outages: None, earlier: &[], wake, wants: RefCell::default() }
     }
@@ -202,13 +201,12 @@ impl Survey {
 }
 
 fn all_subjects(model: &Model) -> BTreeSet<ObjectRef> {
-    let of_pods = model.pods.all().iter().map(|pod| model.subject_of(pod));
     let workloads = model.workloads().map(|workload| model.subject_above(&workload.to_ref()));
     let budgets = model.budgets.iter().map(|budget| budget.to_ref());
     let nodes = model.nodes.iter().map(|node| ObjectRef::node(node.meta.name()));
-    // Collecting would first gather one entry for each pod.
+    // Collecting would first gather every repeated one.
     let mut subjects = BTreeSet::new();
-    subjects.extend(of_pods.chain(workloads).chain(budgets).chain(nodes));
+    subjects.extend(model.subjects_of_pods().chain(workloads).chain(budgets).chain(nodes));
     subjects.extend(model.subjects_with_departures().cloned());
     let displaced = model.events().filter(|event| event.reason == "Preempted" || event.reason == "Evicted");
     subjects.extend(displaced.map(|event| model.subject_above(&event.about)));

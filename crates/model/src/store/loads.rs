@@ -36,6 +36,10 @@ impl Loads {
         self.loads.get(slot.index())
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &NodeLoad> {
+        self.loads.iter()
+    }
+
     #[inline]
     pub fn requested_at(&self, slot: Slot) -> [i64; 2] {
         self.requested.get(slot.index()).copied().unwrap_or_default()

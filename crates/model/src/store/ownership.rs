@@ -26,6 +26,24 @@ impl Model {
         self.owners_of(pod).pop().unwrap_or_else(|| pod.to_ref())
     }
 
+    /// The subjects that pods are filed under, some of them more than once.
+    pub fn subjects_of_pods(&self) -> impl Iterator<Item = ObjectRef> {
+        let mut previous = None;
+        let firsts =
+            self.pods.all().iter().filter(move |pod| !previous.replace(*pod).is_some_and(|it| are_kin(it, pod)));
+        firsts.map(|pod| self.subject_of(pod))
+    }
+
+    /// The pods whose subject this is, by name.
+    pub fn pods_filed_under(&self, subject: &ObjectRef) -> Vec<&Arc<Pod>> {
+        let (mut pods, mut previous) = (self.pods_under(subject), None::<(&Pod, bool)>);
+        pods.retain(|&pod| {
+            let known = previous.filter(|(other, _)| are_kin(other, pod)).map(|(_, is_filed)| is_filed);
+            previous.insert((pod, known.unwrap_or_else(|| self.subject_of(pod) == *subject))).1
+        });
+        pods
+    }
+
     /// What a finding about this object is filed under.
     pub fn subject_above(&self, object: &ObjectRef) -> ObjectRef {
         match self.pods.get(&object.key).filter(|_| object.is(Kind::Pod)) {
@@ -102,4 +120,12 @@ fn implied_deployment(controller: &ObjectRef, pod: &Pod) -> Option<ObjectRef> {
     let hash = pod.meta.labels.get("pod-template-hash").filter(|_| controller.is(Kind::ReplicaSet))?;
     let name = controller.key.name.strip_suffix(hash.as_str())?.strip_suffix('-')?;
     Some(ObjectRef::new(Kind::Deployment, &Key::new(&controller.key.namespace, &name.into())))
+}
+
+/// Whether they have owners, and are alike in all that `owners_of` reads. Such pods are neighbours by name.
+fn are_kin(one: &Pod, other: &Pod) -> bool {
+    let (a, b) = (&one.meta, &other.meta);
+    (&a.owner, a.namespace(), &a.labels, &a.annotations) == (&b.owner, b.namespace(), &b.labels, &b.annotations)
+        && a.owner.is_some()
+        && !one.is_static()
 }

@@ -59,6 +59,11 @@ impl Pods {
         self.load(node).into_iter().flat_map(|load| load.pods.iter())
     }
 
+    /// The nodes that pods are bound to, whether or not they exist, in no particular order.
+    pub fn node_names(&self) -> impl Iterator<Item = &Str> {
+        self.by_node.all().filter_map(|load| Some(&load.pods.iter().next()?.node))
+    }
+
     /// The pods whose controller is `owner` itself.
     pub fn owned_by(&self, owner: &ObjectRef) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
         self.by_owner.get(owner).into_iter().flat_map(Table::iter)

@@ -1,4 +1,7 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use holdup_model::{Key, Kind, Model, ObjectRef, Pod, Update};
 use proptest::{collection::vec, prelude::*, sample::select};
@@ -104,6 +107,14 @@ fn check(model: &Model, truth: &BTreeMap<Id, Sample>, selector: &Stated) {
     };
     assert_eq!(keys(model.pods.all().iter()), scan(&|_| true));
     assert_eq!(model.unreadable().count(), truth.values().filter(|pod| !pod.is_readable).count());
+    let subjects = BTreeSet::from_iter(model.pods.all().iter().map(|pod| model.subject_of(pod)));
+    assert_eq!(BTreeSet::from_iter(model.subjects_of_pods()), subjects);
+    for subject in &subjects {
+        let own = model.pods.all().iter().filter(|pod| model.subject_of(pod) == *subject);
+        assert_eq!(keys(model.pods_filed_under(subject)), keys(own));
+    }
+    let nodes = model.pods.all().iter().filter_map(|pod| pod.node.given());
+    assert_eq!(BTreeSet::from_iter(model.pods.node_names()), BTreeSet::from_iter(nodes));
     for name in &NAMES[1..] {
         assert_eq!(keys(model.pods.on_node(name)), scan(&|pod| pod.node == *name));
         let occupants = model.pods.load(name).map_or(0, |load| load.occupants as usize);

@@ -4,7 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use holdup_model::{Coverage, Kind, Str, Update};
 use tokio::{
-    sync::Notify,
+    sync::{Mutex, Notify},
     time::{Instant, sleep, sleep_until, timeout},
 };
 
@@ -39,13 +39,21 @@ struct Progress {
     backoff: Backoff,
 }
 
+/// What the kinds tell one another.
+#[derive(Default)]
+pub(super) struct Signals {
+    /// The connection of one has hung.
+    hangs: Notify,
+    /// Held while the pods are read from the cache. They may need all of the server's 60 s, so other lists wait.
+    listing_pods: Mutex<()>,
+}
+
 impl Cluster {
-    /// `hangs` tells every kind's watch when the connection of one has hung.
-    pub(super) async fn follow(&self, kind: Kind, updates: &Updates, hangs: &Notify) {
+    pub(super) async fn follow(&self, kind: Kind, updates: &Updates, signals: &Signals) {
         let mut progress =
             Progress { next: Next::FirstList, was_listed: false, backoff: Backoff::up_to(LONGEST_BACKOFF) };
         loop {
-            match self.advance(kind, &mut progress, updates, hangs).await {
+            match self.advance(kind, &mut progress, updates, signals).await {
                 Ok(()) => {}
                 // Every server has the core group, so that answer came from something in between.
                 Err(RequestError::NotServed) if !progress.was_listed && !kind.group().is_empty() => {
@@ -73,7 +81,7 @@ impl Cluster {
         kind: Kind,
         progress: &mut Progress,
         updates: &Updates,
-        hangs: &Notify,
+        signals: &Signals,
     ) -> Result<(), RequestError> {
         let freshness = match &mut progress.next {
             Next::FirstList => Freshness::Any,
@@ -81,7 +89,7 @@ impl Cluster {
             Next::Relist(_) | Next::PagedList => Freshness::Latest,
             Next::UnpagedList => Freshness::LatestUnpaged,
             Next::Watch(position) => {
-                let outcome = self.keep_watching(kind, position, &mut progress.backoff, updates, hangs).await;
+                let outcome = self.keep_watching(kind, position, &mut progress.backoff, updates, &signals.hangs).await;
                 // 504 means that the server is behind this version, as after etcd was restored.
                 if let Err(
                     RequestError::Expired
@@ -96,7 +104,7 @@ impl Cluster {
             }
         };
         let was_paged = matches!(freshness, Freshness::Latest);
-        let list = self.stream_or_list(kind, freshness, updates);
+        let list = self.stream_or_list(kind, freshness, updates, &signals.listing_pods);
         match say_if_slow(kind, list, progress.was_listed, updates).await {
             Ok(position) => {
                 (progress.next, progress.was_listed) = (Next::Watch(position), true);
@@ -118,17 +126,22 @@ impl Cluster {
         kind: Kind,
         freshness: Freshness<'_>,
         updates: &Updates,
+        listing_pods: &Mutex<()>,
     ) -> Result<Position, RequestError> {
         let seen = match freshness {
             Freshness::Any => Some(""),
             Freshness::NotOlderThan(seen) => Some(seen),
             Freshness::Latest | Freshness::LatestUnpaged => None,
         };
+        let turn = if kind == Kind::Pod && seen.is_some() { Some(listing_pods.lock().await) } else { None };
         // Events are not in the server's cache. A refusal is cheap and may not last, so it is not remembered.
         if let Some(seen) = seen.filter(|_| kind != Kind::Event)
             && let Streamed::Whole(position) = self.stream(kind, seen, updates).await?
         {
             return Ok(position);
+        }
+        if turn.is_none() {
+            drop(listing_pods.lock().await);
         }
         self.list(kind, freshness, updates).await
     }

@@ -76,6 +76,14 @@ impl Cluster {
         Err(RequestError::NotServed)
     }
 
+    /// For a single look: from the cache or, if that takes the server too long, in pages.
+    pub(super) async fn list_once(&self, kind: Kind, updates: &Updates) -> Result<(), RequestError> {
+        match self.list(kind, Freshness::Any, updates).await {
+            Err(RequestError::CutOff) => self.list(kind, Freshness::Latest, updates).await.map(drop),
+            outcome => outcome.map(drop),
+        }
+    }
+
     async fn list_version(
         &self,
         kind: Kind,
@@ -109,7 +117,8 @@ impl Cluster {
     async fn page(&self, kind: Kind, url: &str, updates: &Updates) -> Result<ListMeta, RequestError> {
         let mut response = self.get(url).await?;
         let (mut splitter, mut end) = (Splitter::default(), None);
-        while let Some(chunk) = response.chunk(RESPONSE_DEADLINE).await? {
+        let broken_off = |error: RequestError| if error.is_timeout() { error } else { RequestError::CutOff };
+        while let Some(chunk) = response.chunk(RESPONSE_DEADLINE).await.map_err(broken_off)? {
             let mut batch = Vec::new();
             splitter.feed(&chunk, |piece, _| {
                 match piece {

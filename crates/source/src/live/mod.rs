@@ -21,7 +21,7 @@ pub use connect::ConnectError;
 use holdup_model::{Coverage, Kind, Update, decode};
 pub use options::ConnectOptions;
 pub use request::RequestError;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::mpsc;
 
 /// Where updates go. It is bounded, so a slow reader slows the download instead of filling memory.
 pub type Updates = mpsc::Sender<Vec<Update>>;
@@ -50,7 +50,7 @@ impl Cluster {
 
     /// Lists one kind once.
     pub async fn read(&self, kind: Kind, updates: &Updates) -> Result<(), RequestError> {
-        self.account_for(kind, self.list(kind, list::Freshness::Any, updates).await.map(drop), updates).await
+        self.account_for(kind, self.list_once(kind, updates).await, updates).await
     }
 
     fn put(&self, kind: Kind, json: &[u8]) -> Update {
@@ -69,7 +69,9 @@ impl Cluster {
         let coverage = match outcome {
             Ok(()) => return Ok(()),
             Err(RequestError::NotServed) if !kind.is_read_on_demand() => Coverage::Complete,
-            Err(error @ (RequestError::Unauthorized | RequestError::Connection(_))) if !kind.is_read_on_demand() => {
+            Err(error @ (RequestError::Unauthorized | RequestError::Connection(_) | RequestError::CutOff))
+                if !kind.is_read_on_demand() =>
+            {
                 return Err(error);
             }
             Err(RequestError::Forbidden)
@@ -87,8 +89,8 @@ impl Cluster {
     /// Keeps every kind up to date, through any failure. It never returns.
     pub async fn follow_all(&self, updates: &Updates) {
         self.send_version(updates).await;
-        let (cluster, hangs) = (Self { is_following: true, ..self.clone() }, Notify::new());
-        futures::future::join_all(Self::watched_kinds().map(|kind| cluster.follow(kind, updates, &hangs))).await;
+        let (cluster, signals) = (Self { is_following: true, ..self.clone() }, follow::Signals::default());
+        futures::future::join_all(Self::watched_kinds().map(|kind| cluster.follow(kind, updates, &signals))).await;
     }
 
     async fn send_version(&self, updates: &Updates) {

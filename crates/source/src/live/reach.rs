@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt, stream};
 use holdup_model::{Coverage, Kind, Str, Update};
 
-use super::{Cluster, ConnectError, LISTS_AT_ONCE, RequestError, Updates, list::Freshness, send};
+use super::{Cluster, ConnectError, LISTS_AT_ONCE, RequestError, Updates, send};
 
 /// Beyond this many objects, one list is cheaper than a request for each.
 const MOST_BY_NAME: usize = 30;
@@ -66,9 +66,9 @@ impl Cluster {
     }
 
     async fn read_or_confine(&self, kind: Kind, namespace: &str, updates: &Updates) -> Result<(), RequestError> {
-        let mut outcome = self.list(kind, Freshness::Any, updates).await.map(drop);
+        let mut outcome = self.list_once(kind, updates).await;
         if matches!(outcome, Err(RequestError::Forbidden)) && kind.is_namespaced() && self.confinement.is_none() {
-            outcome = self.forced_into(namespace).list(kind, Freshness::Any, updates).await.map(drop);
+            outcome = self.forced_into(namespace).list_once(kind, updates).await;
         }
         self.account_for(kind, outcome, updates).await
     }

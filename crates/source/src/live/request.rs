@@ -31,6 +31,8 @@ pub enum RequestError {
     Status(u16),
     #[error("its answer is not that of a Kubernetes API server")]
     Malformed,
+    #[error("its list was cut off, as happens after 60 s")]
+    CutOff,
     #[error("{0}")]
     Connection(String),
 }
@@ -69,8 +71,8 @@ impl RequestError {
 }
 
 impl From<SplitError> for RequestError {
-    fn from(_: SplitError) -> Self {
-        Self::Malformed
+    fn from(error: SplitError) -> Self {
+        if matches!(error, SplitError::CutOff { .. }) { Self::CutOff } else { Self::Malformed }
     }
 }
 

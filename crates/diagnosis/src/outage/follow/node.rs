@@ -32,7 +32,7 @@ pub fn candidates(look: &Look) -> BTreeSet<Str> {
     let model = look.model;
     let mut names: BTreeSet<Str> = model.nodes.iter().map(|node| node.meta.name().clone()).collect();
     let of_events = model.events().filter(|event| event.about.is(Kind::Node)).map(|event| &event.about.key.name);
-    for name in of_events.chain(model.pods.all().iter().filter_map(|pod| pod.node.given())) {
+    for name in of_events.chain(model.pods.node_names()) {
         if !names.contains(name) {
             names.insert(name.clone());
         }

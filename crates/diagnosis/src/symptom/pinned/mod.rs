@@ -6,7 +6,7 @@ mod rejection;
 use std::sync::Arc;
 
 use holdup_api::{Basis, Cause, PlacedBy, Severity, Symptom};
-use holdup_model::{Key, Kind, ObjectRef, Phase, Pod, Str, Workload, annotation};
+use holdup_model::{Key, Kind, NodeWriter, ObjectRef, Phase, Pod, Str, Workload, annotation};
 
 pub use self::rejection::is_rejected;
 use super::{Analyzer, Reach, impact};
@@ -36,7 +36,9 @@ struct Pin<'a> {
 fn pin<'a>(exam: &Exam<'a>) -> Option<Pin<'a>> {
     let model = exam.model;
     let is_pinned = |pod: &Pod| {
-        !pod.node.is_empty()
+        // Nearly every pod is settled by this, without the cost of its evidence.
+        pod.node_writer != NodeWriter::Nobody
+            && !pod.node.is_empty()
             && matches!(placer_of(model, pod).by, PlacedBy::Template | PlacedBy::Person | PlacedBy::Operator)
     };
     // Between two pods, only the template shows the pin.
