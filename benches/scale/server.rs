@@ -28,7 +28,7 @@ pub fn start(cluster: &SyntheticCluster, streams_lists: bool) -> Outcome<(Lab, P
     eprintln!("  loading the API server");
     // It fills its caches from one list much faster than from a watch.
     lab.kill_server(Server::Api);
-    lab.etcd().write(cluster.objects().map(Change::Put))?;
+    lab.etcd().write_in_bulk(cluster.objects().map(Change::Put))?;
     match lab.start_server(Server::Api) {
         Ok(()) | Err(Error::Stalled { .. }) => {}
         Err(error) => return Err(error.into()),

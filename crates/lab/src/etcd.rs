@@ -26,8 +26,13 @@ impl Lab {
 }
 
 impl Etcd {
-    /// Nothing is validated, admitted or defaulted.
+    /// Gives each change a revision of its own, as the API server does. Nothing is validated, admitted or defaulted.
     pub fn write(&self, changes: impl IntoIterator<Item = Change>) -> Result<()> {
+        changes.into_iter().try_for_each(|change| self.write_in_bulk([change]))
+    }
+
+    /// Faster, but changes share revisions, so a watch that is resumed among them misses the rest.
+    pub fn write_in_bulk(&self, changes: impl IntoIterator<Item = Change>) -> Result<()> {
         let (mut keys, mut operations) = (Vec::new(), Vec::new());
         for change in changes {
             let object = change.object();

@@ -197,6 +197,7 @@ impl Model {
             self.logs.remove(key);
         }
         self.events.forget_expired(&ObjectRef::new(kind, key));
+        self.sharing.note_removal();
         self.tracking(kind, key, |model| model.discard(kind, key) || was_unreadable)
     }
 

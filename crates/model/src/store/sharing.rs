@@ -26,9 +26,30 @@ pub(super) struct Sharing {
     quantities: Pool<List<(Str, Quantity)>>,
     /// Namespaces, and the names that stand in a workload's objects of every kind.
     names: Pool<Str>,
+    /// The objects that have gone since every pool was last swept.
+    removals: usize,
 }
 
 impl Sharing {
+    /// A large pool would hold what deleted objects leave for many minutes before its growth called for a sweep.
+    pub fn note_removal(&mut self) {
+        self.removals += 1;
+        if self.removals < 256 + self.specs.values.len() / 32 {
+            return;
+        }
+        self.removals = 0;
+        // Wholes come before their parts, which they hold.
+        self.specs.sweep();
+        self.containers.sweep();
+        self.affinity_terms.sweep();
+        self.spread.sweep();
+        self.labels.sweep();
+        self.statuses.sweep();
+        self.owners.sweep();
+        self.digests.sweep();
+        self.names.sweep();
+    }
+
     pub fn meta(&mut self, meta: &mut Meta) {
         self.name(&mut meta.key.namespace);
         self.labels(&mut meta.labels);
@@ -159,13 +180,17 @@ impl<H: Handle> Pool<H> {
         }
         share_parts(value);
         if self.values.len() >= self.sweep_at {
-            let before = self.values.len();
-            self.values.retain(H::has_other_holders);
-            // A pool that is still being filled has nothing to forget.
-            let pause = if self.values.len() * 100 > before * 99 { 4 } else { 16 };
-            self.sweep_at = self.values.len() + self.values.len() / pause + 64;
+            self.sweep();
         }
         self.values.insert(value.clone());
+    }
+
+    fn sweep(&mut self) {
+        let before = self.values.len();
+        self.values.retain(H::has_other_holders);
+        // A pool that is still being filled has nothing to forget.
+        let pause = if self.values.len() * 100 > before * 99 { 4 } else { 16 };
+        self.sweep_at = self.values.len() + self.values.len() / pause + 64;
     }
 }
 
@@ -183,5 +208,17 @@ mod tests {
         let mut again = Arc::new(0);
         pool.share(&mut again);
         assert!(Arc::ptr_eq(&kept, &again));
+    }
+
+    #[test]
+    fn what_deleted_objects_leave_is_forgotten_although_nothing_is_added() {
+        let mut sharing = Sharing::default();
+        let mut names = Vec::from_iter((0..1000).map(|number| Str(format!("name-{number}").into())));
+        names.iter_mut().for_each(|name| sharing.name(name));
+        while names.len() > 400 {
+            names.pop();
+            sharing.note_removal();
+        }
+        assert!((400..500).contains(&sharing.names.values.len()), "{}", sharing.names.values.len());
     }
 }
