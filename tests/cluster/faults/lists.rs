@@ -120,5 +120,6 @@ fn no_other_list_shares_the_servers_time_limit_with_the_pods() {
     let operator = drill.operator(&[]);
     let lists = lists();
     assert!(lists.len() > 20 && lists[0].1.starts_with("/api/v1/pods?"), "{lists:#?}");
+    drill.change_the_cluster();
     drill.assert_recovers(operator);
 }
