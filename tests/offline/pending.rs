@@ -391,3 +391,17 @@ fn pods_with_volumes_in_different_zones_each_need_room_in_their_own() {
     }
     pending(&world).offers(&["to 300m"], true).offers(&["in zone b", "in zone c"], true);
 }
+
+#[test]
+fn a_fix_is_offered_once_and_never_again_with_a_needless_step() {
+    let mut world = World::with_nodes(&["a", "b"]);
+    world.node("large", json!({"status": {"allocatable": {"cpu": "6200m"}}}));
+    world.node("tainted", taint("team", "NoSchedule"));
+    world.deployment("idle", asking("1500m"), &["large"]);
+    world.deployment("web", asking("6"), &[PENDING]);
+    let finding = pending(&world);
+    let fixes = finding.0["fixes"].as_array().unwrap();
+    let lowering = Vec::from_iter(fixes.iter().filter(|fix| fix["summary"].as_str().unwrap().contains("to 4700m")));
+    assert_eq!(lowering.len(), 1, "{lowering:#?}");
+    finding.never_offers("Tolerate");
+}

@@ -57,9 +57,7 @@ pub fn fixes(exam: &Exam, finding: &Finding) -> Vec<Fix> {
 impl<'a> Search<'a> {
     /// Whether a plan that was found already does the job with some of these changes.
     pub fn is_covered(&self, plan: &Plan) -> bool {
-        self.found.iter().any(|(known, _)| {
-            known.changes.iter().all(|change| plan.changes.contains(change)) && !known.changes.is_empty()
-        })
+        self.found.iter().any(|(known, _)| is_part_of(known, plan))
     }
 
     /// Keeps the plan if it works, at whatever rollout pace it needs.
@@ -77,6 +75,10 @@ impl<'a> Search<'a> {
     }
 
     pub fn keep(&mut self, plan: Plan, trial: &Trial, finish: impl FnOnce(Fix) -> Fix) -> bool {
+        let is_as_gentle = |known: &Plan| known.unavailable <= plan.unavailable;
+        if self.found.iter().any(|(known, _)| is_part_of(known, &plan) && is_as_gentle(known)) {
+            return true;
+        }
         // A toleration must not send the pod to the control plane, even by way of a taint that other nodes share.
         let tolerates = plan.edits().iter().any(|edit| matches!(edit, Edit::Tolerate(_)));
         let on_control_plane =
@@ -87,6 +89,10 @@ impl<'a> Search<'a> {
         }
         plan.to_fix(self.patient, trial).map(|fix| self.found.push((plan, finish(fix)))).is_some()
     }
+}
+
+fn is_part_of(known: &Plan, plan: &Plan) -> bool {
+    !known.changes.is_empty() && known.changes.iter().all(|change| plan.changes.contains(change))
 }
 
 /// Orders plans from safest to riskiest.
