@@ -53,10 +53,10 @@ impl Pair {
         latest
     }
 
-    /// Returns the symptoms. Fixes are compared once they are due to be checked again.
+    /// Returns the symptoms. Fixes are compared a second later, when they are due to be checked again.
     #[track_caller]
     fn assert_agree(&mut self, with_fixes: bool, case: &str) -> Vec<String> {
-        self.now = self.now.plus(if with_fixes { 60 } else { 0 });
+        self.now = self.now.plus(i64::from(with_fixes));
         let told = |findings: Vec<Reported>| {
             let public = findings.iter().map(|it| it.to_api(Audience::Status, Detail::REPORT, &Kubectl::default()));
             Vec::from_iter(

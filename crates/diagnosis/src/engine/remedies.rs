@@ -12,9 +12,10 @@ use holdup_model::{Model, ObjectRef, Time};
 use super::{Answer, Effort, Exam, Settings, Wake, effort::cost_of_fixes, gaps::unread_owners};
 use crate::{Audience, Finding, Fix, symptom};
 
-/// A fix also depends on what its finding does not mention, such as a quota, so it is checked again this often for
-/// as long as the cluster keeps changing.
-const RECHECK_SECONDS: i64 = 60;
+/// A fix also depends on what its finding does not mention, such as a quota, so it is checked again for as long as the
+/// cluster keeps changing. That costs more in a large cluster, which gets a second's rest for each this many pods.
+const PODS_A_SECOND_OF_REST: usize = 500;
+const LONGEST_REST_SECONDS: usize = 60;
 /// In a storm, a fix can wait long for its turn. It counts as verified for this long after it is due.
 const OVERDUE_SECONDS: i64 = 120;
 /// An Event waits for its finding's first fixes, so those get several times the effort.
@@ -51,9 +52,11 @@ impl Remedies {
             self.by_id.values_mut().for_each(|remedy| remedy.model_changed = true);
         }
 
+        let rest = (model.pods.all().len() / PODS_A_SECOND_OF_REST).clamp(1, LONGEST_REST_SECONDS) as i64;
         let mut outdated: Vec<&Arc<Finding>> = reported().filter(|it| !it.is_held).map(|it| &it.finding).collect();
-        outdated
-            .retain(|finding| self.by_id.get_mut(&finding.id).is_none_or(|remedy| !remedy.holds_for(finding, wake)));
+        outdated.retain(|finding| {
+            self.by_id.get_mut(&finding.id).is_none_or(|remedy| !remedy.holds_for(finding, rest, wake))
+        });
         let mut seen = BTreeSet::new();
         outdated.retain(|finding| seen.insert(&finding.id));
         // Findings with no fix yet go first, or a few that keep changing would starve the rest. Ties stay in the order
@@ -96,10 +99,10 @@ impl Remedies {
 }
 
 impl Remedy {
-    fn holds_for(&mut self, finding: &Arc<Finding>, wake: &mut Wake) -> bool {
+    fn holds_for(&mut self, finding: &Arc<Finding>, rest_seconds: i64, wake: &mut Wake) -> bool {
         let has_changed = || !Arc::ptr_eq(&self.finding, finding) && !is_same_trouble(&self.finding, finding);
         if self.due_since.is_none()
-            && (has_changed() || (self.model_changed && !wake.is_before(self.at.plus(RECHECK_SECONDS))))
+            && (has_changed() || (self.model_changed && !wake.is_before(self.at.plus(rest_seconds))))
         {
             self.due_since = Some(wake.now);
         }
