@@ -36,6 +36,8 @@ enum Next {
 struct Progress {
     next: Next,
     was_listed: bool,
+    /// Whether the last request failed, other than by asking for a new list.
+    is_failing: bool,
     backoff: Backoff,
 }
 
@@ -44,24 +46,25 @@ struct Progress {
 pub(super) struct Signals {
     /// The connection of one has hung.
     hangs: Notify,
+    /// The server answers one again, so the others need not wait out their pauses.
+    returns: Notify,
     /// Held while the pods are read from the cache. They may need all of the server's 60 s, so other lists wait.
     listing_pods: Mutex<()>,
 }
 
 impl Cluster {
     pub(super) async fn follow(&self, kind: Kind, updates: &Updates, signals: &Signals) {
-        let mut progress =
-            Progress { next: Next::FirstList, was_listed: false, backoff: Backoff::up_to(LONGEST_BACKOFF) };
+        let mut progress = Progress::new();
         loop {
             match self.advance(kind, &mut progress, updates, signals).await {
-                Ok(()) => {}
+                Ok(()) => progress.is_failing = false,
                 // Every server has the core group, so that answer came from something in between.
                 Err(RequestError::NotServed) if !progress.was_listed && !kind.group().is_empty() => {
                     send(updates, vec![Update::Coverage(kind, Coverage::Complete)]).await;
                     sleep(UNSERVED_RECHECK).await;
                 }
                 Err(error) => {
-                    let pause = progress.backoff.after_failure();
+                    let pause = progress.pause_after(&error, &signals.returns);
                     if let Some(coverage) = progress.coverage(kind, &error) {
                         send(updates, vec![Update::Coverage(kind, coverage)]).await;
                     }
@@ -69,7 +72,10 @@ impl Cluster {
                         let failures = progress.backoff.failures();
                         tracing::warn!(%kind, %error, failures, "cannot read from the API server; retrying");
                     }
-                    sleep(pause).await;
+                    tokio::select! {
+                        () = sleep(pause) => {}
+                        () = signals.returns.notified(), if progress.is_failing => {}
+                    }
                 }
             }
         }
@@ -182,6 +188,20 @@ async fn say_if_slow<T>(kind: Kind, list: impl Future<Output = T>, was_listed: b
 }
 
 impl Progress {
+    fn new() -> Self {
+        Self { next: Next::FirstList, was_listed: false, is_failing: false, backoff: Backoff::up_to(LONGEST_BACKOFF) }
+    }
+
+    /// A server that has restarted says that the version has expired. The failures before that are then over.
+    fn pause_after(&mut self, error: &RequestError, returns: &Notify) -> Duration {
+        let is_expired = matches!(error, RequestError::Expired) && matches!(self.next, Next::Relist(_));
+        if std::mem::replace(&mut self.is_failing, !is_expired) && is_expired {
+            self.backoff.reset();
+            returns.notify_waiters();
+        }
+        self.backoff.after_failure()
+    }
+
     /// What the model should be told after a failure. One failure is routine: servers restart.
     fn coverage(&self, kind: Kind, error: &RequestError) -> Option<Coverage> {
         let (is_forbidden, failures) = (matches!(error, RequestError::Forbidden), self.backoff.failures());
@@ -191,5 +211,30 @@ impl Progress {
         // Without pods or nodes, little is worth saying, so the first sync waits for them.
         let can_go_without = failures >= 3 && !matches!(kind, Kind::Pod | Kind::Node);
         (is_forbidden || can_go_without).then(|| Coverage::Missing(error.advice(kind)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    /// The last pause, and whether the other kinds were told to end theirs.
+    fn after(errors: impl Iterator<Item = RequestError>) -> (Duration, bool) {
+        let (mut progress, returns) = (Progress { next: Next::Relist("7".into()), ..Progress::new() }, Notify::new());
+        let told = returns.notified();
+        let pause = errors.fold(Duration::ZERO, |_, error| progress.pause_after(&error, &returns));
+        (pause, told.now_or_never().is_some())
+    }
+
+    #[test]
+    fn a_server_that_is_back_is_listed_at_once_and_one_that_keeps_failing_is_not() {
+        let down = || (0..8).map(|_| RequestError::timed_out());
+        let (pause, is_told) = after(down().chain([RequestError::Expired]));
+        assert!(pause < Duration::from_secs(1) && is_told, "{pause:?}");
+        for (pause, is_told) in [after(down()), after((0..8).map(|_| RequestError::Expired))] {
+            assert!(pause >= LONGEST_BACKOFF / 2 && !is_told, "{pause:?}");
+        }
     }
 }
