@@ -15,7 +15,7 @@ use crate::{Figures, HOLDUP, Outcome, engine::check_findings, usage};
 pub fn measure(cluster: &SyntheticCluster, keep_in: Option<&Path>, figures: &mut Figures) -> Outcome {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let directory = keep_in.unwrap_or(scratch.path());
-    fs::create_dir_all(directory)?;
+    fs::create_dir_all(directory).map_err(|error| format!("cannot keep dumps in {}: {error}", directory.display()))?;
     let path = directory.join(format!("{}-nodes.json", cluster.node_count()));
     let objects = write(cluster, &path)?;
     figures.add("The dump", fs::metadata(&path)?.len() as f64 / 1e6, "MB");

@@ -95,7 +95,7 @@ impl Row {
 }
 
 fn rounded(value: f64) -> String {
-    let decimals = [10.0, 1.0].into_iter().filter(|bound| value != 0.0 && value.abs() < *bound).count();
+    let decimals = [10.0, 1.0, 0.1].into_iter().filter(|bound| value != 0.0 && value.abs() < *bound).count();
     format!("{value:.decimals$}")
 }
 

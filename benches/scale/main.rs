@@ -43,7 +43,7 @@ enum Stage {
     Outage,
 }
 
-/// Measures Holdup on seeded clusters. Exits with 1 if a target is missed.
+/// Measures Holdup on seeded clusters. Exits with 1 if a target is missed. They are set for 5000 nodes, and one for 10.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Options {

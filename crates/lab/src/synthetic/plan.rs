@@ -6,7 +6,7 @@ const PODS_PER_NODE: usize = 30;
 const WORKLOADS_PER_NODE: usize = 3;
 const WORKLOADS_PER_NAMESPACE: usize = 30;
 const PENDING_SHAPES: usize = 150;
-const DAEMONS: [&str; 2] = ["log-collector", "node-exporter"];
+pub const DAEMONS: [&str; 2] = ["log-collector", "node-exporter"];
 const DOMAINS: [&str; 8] = ["billing", "cart", "catalog", "identity", "inventory", "notification", "search", "tax"];
 const ROLES: [&str; 6] = ["api", "backend", "consumer", "frontend", "gateway", "worker"];
 
@@ -32,6 +32,10 @@ pub enum Obstacle {
     FullPool,
     MisspeltLabel,
     Taint,
+    /// It avoids a daemon that runs on every node.
+    AntiAffinity,
+    /// It spreads by a label that no node has.
+    Spread,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +90,7 @@ impl Workload {
         self.millicores = match obstacle {
             Obstacle::TooBig => 17_000 + variation,
             Obstacle::NoRoom | Obstacle::FullPool => 9000 + variation,
-            Obstacle::MisspeltLabel | Obstacle::Taint => self.millicores,
+            Obstacle::MisspeltLabel | Obstacle::Taint | Obstacle::AntiAffinity | Obstacle::Spread => self.millicores,
         };
         self.pods.iter_mut().for_each(|pod| (pod.node, pod.state) = (None, State::Refused));
     }
@@ -115,7 +119,8 @@ pub fn workloads(nodes: usize, seed: u64, now: i64) -> Vec<Workload> {
         }
         if (DAEMONS.len()..usual).contains(&index) {
             use Obstacle::*;
-            workload.obstruct([NoRoom, TooBig, FullPool, MisspeltLabel, Taint][index % 5], rng.u32(..2000));
+            let obstacles = [NoRoom, TooBig, FullPool, MisspeltLabel, Taint, AntiAffinity, Spread];
+            workload.obstruct(obstacles[index % obstacles.len()], rng.u32(..2000));
         } else if index >= usual && workload.budget.is_none() {
             let crashing = left_to_crash.min(size).min(rng.usize(1..16));
             workload.pods[..crashing].iter_mut().for_each(|pod| pod.state = State::Crashing);

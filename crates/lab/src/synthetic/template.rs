@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     metadata::{hex, suffix},
     node::{HOST, POOL, TAINTED_POOL, ZONE},
-    plan::{Controller, Obstacle, Workload},
+    plan::{Controller, DAEMONS, Obstacle, Workload},
 };
 
 pub const CONTAINERS: usize = 2;
@@ -87,6 +87,16 @@ impl Workload {
             Some(Obstacle::FullPool) => spec["nodeSelector"] = json!({POOL: "pool-3"}),
             Some(Obstacle::MisspeltLabel) => spec["nodeSelector"] = json!({"example.test/disk": "sdd"}),
             Some(Obstacle::Taint) => spec["nodeSelector"] = json!({POOL: TAINTED_POOL}),
+            Some(Obstacle::AntiAffinity) => {
+                let daemon = json!({"matchLabels": {"app.kubernetes.io/name": DAEMONS[0]}});
+                let term = json!({"topologyKey": HOST, "namespaces": ["monitoring"], "labelSelector": daemon});
+                spec["affinity"] =
+                    json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+            }
+            Some(Obstacle::Spread) => {
+                spec["topologySpreadConstraints"] = json!([{"maxSkew": 1, "topologyKey": "example.test/rack",
+                    "whenUnsatisfiable": "DoNotSchedule", "labelSelector": self.selector()}]);
+            }
             _ => {}
         }
         spec
