@@ -45,10 +45,10 @@ impl Redactor {
         if kept["kind"].is_null() {
             (kept["apiVersion"], kept["kind"]) = (decoded.kind.api_version().into(), decoded.kind.name().into());
         }
-        if let Ok(Object::Pod(Pod { node_writer: writer @ (NodeWriter::Nobody | NodeWriter::Manager(_)), .. })) =
-            decoded.object.as_deref()
+        if let Ok(Object::Pod(pod)) = decoded.object.as_deref()
+            && pod.node_writer() != NodeWriter::Unknown
         {
-            kept["metadata"]["managedFields"] = match writer {
+            kept["metadata"]["managedFields"] = match pod.node_writer() {
                 NodeWriter::Manager(name) => {
                     json!([{"manager": name.as_str(), "fieldsV1": {"f:spec": {"f:nodeName": {}}}}])
                 }

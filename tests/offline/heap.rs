@@ -1,14 +1,16 @@
 //! What the model and the engine keep on the heap, counted by the allocator. `docs/performance.md` has the whole.
 
-use holdup_diagnosis::{Effort, History, Settings, View, diagnose};
+use std::sync::Arc;
+
+use holdup_diagnosis::{Effort, History, Outcome, PodRecord, Settings, View, diagnose};
 use holdup_lab::{Change, Churn, SyntheticCluster};
 use holdup_model::{Kind, Model, Str, Update};
 use serde_json::json;
 
 use crate::world::{apply, model_of, now};
 
-/// With its share of workloads, nodes and Events. 150,000 of them take 157 of the operator's 200 MiB.
-const MOST_BYTES_A_POD: i64 = 1100;
+/// With its share of workloads, nodes and Events. 150,000 of them take 154 of the operator's 200 MiB.
+const MOST_BYTES_A_POD: i64 = 1075;
 const MOST_USAGE_BYTES_A_POD: i64 = 150;
 /// What the system allocator adds to each block, on average.
 const OVERHEAD: i64 = 16;
@@ -25,10 +27,12 @@ fn kept(work: impl FnOnce()) -> i64 {
     counted.bytes_current + OVERHEAD * counted.count_current
 }
 
-fn look(model: &Model, history: &mut History, seconds: i64) {
+fn look(model: &Model, history: &mut History, seconds: i64) -> Outcome {
     let views = [(String::new(), View::default())].into();
     let settings = Settings { views, fix_budget: 0, effort: Effort::WHOLE, outages: Default::default() };
-    assert!(!diagnose(model, history, &settings, now().plus(seconds)).answers[""].findings.is_empty());
+    let outcome = diagnose(model, history, &settings, now().plus(seconds));
+    assert!(!outcome.answers[""].findings.is_empty());
+    outcome
 }
 
 #[test]
@@ -81,4 +85,22 @@ fn rollouts_with_ever_new_names_leave_it_flat() {
     let growth = kept(|| (4..10).for_each(round));
     // A leak of one name for each of the 1,200 new pods would be twice as much.
     assert!(growth < 36_000, "{growth}");
+}
+
+#[test]
+fn versions_of_an_outage_share_the_records_of_its_pods() {
+    let mut cluster = SyntheticCluster::new(30, 1, now().unix());
+    let (mut model, mut history) = (model_of(cluster.objects()), History::default());
+    // Each node that is lost changes every other's outage, and a writer may still hold the earlier versions.
+    let lose = |node| {
+        history.mark(apply(&mut model, Change::Put(node)));
+        look(&model, &mut history, 0).outages
+    };
+    let versions = Vec::from_iter(cluster.lose_zone(now().unix()).into_iter().map(lose));
+    let [.., earlier, later] = &versions[..] else { panic!("too few nodes were lost") };
+    assert_eq!(earlier.len(), 9);
+    for (earlier, later) in earlier.iter().zip(later) {
+        assert!(earlier != later && earlier.pods.len() > 20 && Arc::ptr_eq(&earlier.pods, &later.pods));
+    }
+    assert!(size_of::<PodRecord>() <= 208);
 }

@@ -33,7 +33,7 @@ pub fn placer_of(model: &Model, pod: &Pod) -> Placer {
     // The direct owner has the template that this very pod was made from.
     let maker = pod.meta.owner_ref().and_then(|owner| model.workload(&owner));
     if let Some(maker) =
-        maker.filter(|it| it.spec.template.spec.node_name == pod.node && pod.node_writer != NodeWriter::Nobody)
+        maker.filter(|it| it.spec.template.spec.node_name == pod.node && pod.node_writer() != NodeWriter::Nobody)
     {
         let workload = model.workload_of(pod).unwrap_or(maker).to_ref();
         let name = format!("{}/{}", workload.kind.to_lowercase(), workload.key.name);
@@ -44,7 +44,7 @@ pub fn placer_of(model: &Model, pod: &Pod) -> Placer {
             text!("The template of {} sets nodeName.", maker.to_ref()),
         );
     }
-    match &pod.node_writer {
+    match pod.node_writer() {
         NodeWriter::Manager(manager) => {
             const BY_HAND: [&str; 4] = ["kubectl", "oc", "helm", "k9s"];
             let by = match manager.as_str() {

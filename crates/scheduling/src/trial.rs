@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use holdup_model::{
-    Claim, ClaimSpec, HOSTNAME_LABEL, Key, Meta, Model, Node, Owner, Pod, Str, VolumeSource, Workload, annotation,
+    Claim, ClaimSpec, HOSTNAME_LABEL, Key, Meta, Model, Node, Owner, Pod, PodStatus, Str, VolumeSource, Workload,
+    annotation,
 };
 
 use crate::{
@@ -188,7 +189,11 @@ impl<'m> Trial<'m> {
             .filter(|pod| pod.is_active() && (pod.is_daemon() || pod.is_static()));
         for daemon in daemons {
             let copy = offspring::twin(daemon, &format!("{}-{name}", daemon.meta.name()));
-            self.scenario.put_pod(Arc::new(Pod { node: name.clone(), status: daemon.status.clone(), ..copy }));
+            self.scenario.put_pod(Arc::new(Pod {
+                node: name.clone(),
+                status: PodStatus { notes: None, ..daemon.status.clone() },
+                ..copy
+            }));
         }
         Arc::new(node)
     }

@@ -28,7 +28,7 @@ fn without_merged_keys(pod: &Pod) -> Patch<'_> {
     const KEYS: &str = "matchLabelKeys";
     let (mut patch, affinity) = (Patch::of_pod(pod), &pod.spec.affinity);
     // A copy that kept the node which a scheduler chose would be pinned to it.
-    if !pod.node.is_empty() && pod.node_writer == NodeWriter::Nobody {
+    if !pod.node.is_empty() && pod.node_writer() == NodeWriter::Nobody {
         patch.remove(at!["nodeName"]);
     }
     let field = |is_anti| if is_anti { "podAntiAffinity" } else { "podAffinity" };

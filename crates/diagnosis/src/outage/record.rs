@@ -62,8 +62,8 @@ pub struct Outage {
     pub(super) unwatched: Vec<Period>,
     /// Until the first look after it was read back: when it was last watched.
     pub(super) restored_from: Option<Time>,
-    /// The first to be evicted first.
-    pub pods: Vec<PodRecord>,
+    /// The first to be evicted first. Versions of an outage share them while they do not change.
+    pub pods: Arc<Vec<PodRecord>>,
     pub(super) omitted_pods: usize,
 }
 
@@ -134,7 +134,7 @@ pub struct PodRecord {
     pub(super) volumes: List<Str>,
     pub(super) is_volume_attached: bool,
     pub(super) forecast: Option<Arc<Forecast>>,
-    pub(super) replacement: Option<Replacement>,
+    pub(super) replacement: Option<Box<Replacement>>,
     pub(super) delays: Vec<DelayReason>,
 }
 
@@ -205,9 +205,23 @@ impl Outage {
             left_on_node: Vec::new(),
             unwatched: Vec::new(),
             restored_from: None,
-            pods: Vec::new(),
+            pods: Arc::default(),
             omitted_pods: 0,
         }
+    }
+
+    /// Keeps no copy unless something changed. With many nodes down, the records are most of the memory.
+    pub(super) fn edit_pods(&mut self, change: impl FnOnce(&mut Self, &mut Vec<PodRecord>)) {
+        let mut pods = Vec::clone(&self.pods);
+        change(self, &mut pods);
+        if pods != *self.pods {
+            pods.shrink_to_fit();
+            self.pods = pods.into();
+        }
+    }
+
+    pub(super) fn pods_mut(&mut self) -> &mut [PodRecord] {
+        Arc::<Vec<_>>::make_mut(&mut self.pods)
     }
 
     pub fn is_down(&self) -> bool {

@@ -108,7 +108,7 @@ impl Outage {
             left_on_node: stored.left_on_node.iter().map(|words| stored_words(words)).collect(),
             unwatched: stored.unwatched.iter().map(period).collect(),
             restored_from: latest,
-            pods,
+            pods: pods.into(),
             omitted_pods: stored.omitted_pods as usize,
             ..Self::new(node, began)
         }
@@ -169,16 +169,18 @@ fn pod(stored: &api::PodTimeline) -> PodRecord {
             .forecast
             .as_ref()
             .map(|it| Arc::new(Forecast { fits: it.fits, detail: stored_words(&it.detail), remedy: None })),
-        replacement: stored.replacement.as_ref().map(|new| Replacement {
-            name: new.name.as_str().into(),
-            uid: new.uid.as_str().into(),
-            node: text(&new.node),
-            created: time(&new.created_at),
-            scheduled: time(&new.scheduled_at),
-            started: time(&new.started_at),
-            ready: time(&new.ready_at),
-            pairing: new.pairing,
-            is_interchangeable: new.interchangeable,
+        replacement: stored.replacement.as_ref().map(|new| {
+            Box::new(Replacement {
+                name: new.name.as_str().into(),
+                uid: new.uid.as_str().into(),
+                node: text(&new.node),
+                created: time(&new.created_at),
+                scheduled: time(&new.scheduled_at),
+                started: time(&new.started_at),
+                ready: time(&new.ready_at),
+                pairing: new.pairing,
+                is_interchangeable: new.interchangeable,
+            })
         }),
         delays,
     }

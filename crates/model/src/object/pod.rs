@@ -13,20 +13,18 @@ pub struct Pod {
     pub node: Str,
     pub spec: Arc<PodSpec>,
     pub status: PodStatus,
-    pub node_writer: NodeWriter,
-    /// What the pod holds on its node, while a resize makes that differ from its spec.
-    pub resizing: Option<Box<Amounts>>,
+    /// [`Pod::node_writer`] in half the room: `None` is unknown, and an empty name is nobody.
+    pub node_manager: Option<Str>,
 }
 
 /// Who wrote `spec.nodeName`, by the managed fields.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum NodeWriter {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeWriter<'a> {
     /// The managed fields were left out.
-    #[default]
     Unknown,
     /// Nobody owns the field, as after a binding.
     Nobody,
-    Manager(Box<Str>),
+    Manager(&'a Str),
 }
 
 impl HasMeta for Pod {
@@ -37,19 +35,17 @@ impl HasMeta for Pod {
 
 impl Pod {
     pub(crate) fn from_wire(meta: Meta, wire: &WireMeta, mut spec: PodSpec, status: &WirePodStatus) -> Self {
-        let node_writer = match wire.node_name_manager() {
-            None => NodeWriter::Unknown,
-            Some(manager) if manager.is_empty() => NodeWriter::Nobody,
-            Some(manager) => NodeWriter::Manager(manager.into()),
-        };
-        Self {
-            meta,
-            node: std::mem::take(&mut spec.node_name),
-            resizing: held_while_resizing(&spec, status),
-            spec: spec.into(),
-            status: status.slim(),
-            node_writer,
+        let mut slim = status.slim();
+        if let Some(held) = held_while_resizing(&spec, status) {
+            slim.notes.get_or_insert_default().resizing = Some(held);
         }
+        let node = std::mem::take(&mut spec.node_name);
+        Self { meta, node, spec: spec.into(), status: slim, node_manager: wire.node_name_manager() }
+    }
+
+    pub fn node_writer(&self) -> NodeWriter<'_> {
+        let known = |manager| Str::given(manager).map_or(NodeWriter::Nobody, NodeWriter::Manager);
+        self.node_manager.as_ref().map_or(NodeWriter::Unknown, known)
     }
 
     pub fn to_ref(&self) -> ObjectRef {
@@ -57,7 +53,8 @@ impl Pod {
     }
 
     pub fn demand(&self) -> Amounts {
-        self.resizing.as_deref().cloned().unwrap_or_else(|| self.spec.demand())
+        let resizing = self.status.notes.as_ref().and_then(|notes| notes.resizing.as_deref());
+        resizing.cloned().unwrap_or_else(|| self.spec.demand())
     }
 
     pub fn is_finished(&self) -> bool {

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 use crate::{
-    Condition, List, PodResourceClaim, ResourceList, Resources, Str, Time,
+    Amounts, Condition, List, PodResourceClaim, ResourceList, Resources, Str, Time,
     value::{message, or_default},
 };
 
@@ -42,6 +42,8 @@ pub struct StatusNotes {
     pub message: Str,
     pub nominated_node: Str,
     pub resource_claims: List<PodResourceClaim>,
+    /// What the pod holds on its node, while a resize makes that differ from its spec.
+    pub resizing: Option<Box<Amounts>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -203,6 +205,7 @@ impl WirePodStatus {
             message: self.message.clone(),
             nominated_node: self.nominated_node_name.clone(),
             resource_claims: self.resource_claim_statuses.clone(),
+            resizing: None,
         };
         let mut containers: Vec<_> = init.chain(self.container_statuses.iter().map(|it| it.slim(false))).collect();
         let ready = self.conditions.holding("Ready");

@@ -115,8 +115,8 @@ impl Model {
 }
 
 fn takes_the_same_room(a: &Pod, b: &Pod) -> bool {
-    (&a.meta, &a.node, &a.spec, &a.resizing, &a.status.notes, a.is_finished())
-        == (&b.meta, &b.node, &b.spec, &b.resizing, &b.status.notes, b.is_finished())
+    (&a.meta, &a.node, &a.spec, &a.status.notes, a.is_finished())
+        == (&b.meta, &b.node, &b.spec, &b.status.notes, b.is_finished())
 }
 
 /// Whether the two differ at most in the time of a report, which each kubelet makes every five minutes.

@@ -296,7 +296,7 @@ impl Model {
     /// Drops the objects that were deleted while nothing watched.
     fn sweep(&mut self, kind: Kind) -> Affected {
         let mut affected = Affected::default();
-        let Some(seen) = self.relists.remove(&kind) else { return affected };
+        let Some(seen) = self.relists.remove(&kind).map(Seen::end) else { return affected };
         let unseen = |key: &Key| !seen.has(key);
         let mut gone = match (kind, self.workloads.get(&kind)) {
             (Kind::Pod, _) => keys_of(self.pods.all(), unseen),

@@ -31,27 +31,24 @@ pub struct Schedule {
 }
 
 pub fn forecast(look: &Look, open: &mut [Outage], schedule: &mut Schedule, has_changed: bool) {
-    let mut records = Vec::new();
-    for outage in open {
+    let mut is_wanted = false;
+    for outage in open.iter_mut() {
         let is_down = outage.is_down();
-        for record in &mut outage.pods {
-            let lacks_node = record.replacement.as_ref().is_none_or(|it| it.node.is_empty());
-            let will_go = is_down && record.state != PodState::Never;
-            if record.expects_replacement()
-                && lacks_node
-                && !record.is_unwanted
-                && (will_go || record.awaits_recovery())
-            {
-                records.push((&outage.node, record));
-            } else {
-                record.forecast = None;
-            }
+        is_wanted |= outage.pods.iter().any(|record| needs_place(record, is_down));
+        let is_obsolete = |record: &PodRecord| record.forecast.is_some() && !needs_place(record, is_down);
+        if outage.pods.iter().any(is_obsolete) {
+            outage.pods_mut().iter_mut().filter(|record| is_obsolete(record)).for_each(|record| record.forecast = None);
         }
     }
     schedule.is_outdated |= has_changed;
-    let is_wanted = !records.is_empty() && schedule.is_outdated && look.model.knows(Kind::Node);
+    is_wanted &= schedule.is_outdated && look.model.knows(Kind::Node);
     if !is_wanted || schedule.rests_until.is_some_and(|until| look.is_before(until)) {
         return;
+    }
+    let mut records = Vec::new();
+    for outage in open {
+        let (node, is_down) = (outage.node.clone(), outage.is_down());
+        records.extend(outage.pods_mut().iter_mut().filter(|it| needs_place(it, is_down)).map(|it| (node.clone(), it)));
     }
     let rest = i64::try_from(records.len().min(MOST_PODS) / PODS_A_SECOND).unwrap_or(0);
     *schedule = Schedule { rests_until: Some(look.now.plus(rest)), is_outdated: false };
@@ -60,8 +57,14 @@ pub fn forecast(look: &Look, open: &mut [Outage], schedule: &mut Schedule, has_c
     let mut placing = Placing::new(look);
     let beyond = known(None, text!("More than {} pods are to be placed before it.", MOST_PODS));
     for (index, (node, record)) in records.into_iter().enumerate() {
-        record.forecast = if index < MOST_PODS { placing.place(node, record) } else { Some(beyond.clone()) };
+        record.forecast = if index < MOST_PODS { placing.place(&node, record) } else { Some(beyond.clone()) };
     }
+}
+
+fn needs_place(record: &PodRecord, is_node_down: bool) -> bool {
+    let lacks_node = record.replacement.as_ref().is_none_or(|it| it.node.is_empty());
+    let will_go = is_node_down && record.state != PodState::Never;
+    record.expects_replacement() && lacks_node && !record.is_unwanted && (will_go || record.awaits_recovery())
 }
 
 fn known(fits: Option<bool>, detail: Text) -> Arc<Forecast> {

@@ -166,6 +166,7 @@ impl Outages {
         let (node, known) = (outage.node.clone(), self.by_node.entry(outage.node.clone()).or_default());
         match known.iter_mut().find(|own| own.began == outage.began) {
             Some(own) if **own == outage => return None,
+            Some(own) if own.pods == outage.pods => *own = Outage { pods: own.pods.clone(), ..outage }.into(),
             Some(own) => *own = outage.into(),
             None => known.push(outage.into()),
         }

@@ -27,15 +27,15 @@ const SLOW_SECONDS: i64 = 30;
 
 pub fn pair<'a>(look: &Look, open: &mut [Outage], closed: impl Iterator<Item = &'a Arc<Outage>>) {
     let mut by_owner = BTreeMap::<ObjectRef, Vec<&mut PodRecord>>::new();
-    for record in open.iter_mut().flat_map(|outage| &mut outage.pods) {
-        let is_movable = record.has_left() && record.succession != Succession::TiedToNode;
-        if let Some(owner) = record.owner.clone().filter(|_| is_movable) {
+    let is_movable = |record: &PodRecord| record.has_left() && record.succession != Succession::TiedToNode;
+    for record in open.iter_mut().filter(|outage| outage.pods.iter().any(is_movable)).flat_map(Outage::pods_mut) {
+        if let Some(owner) = record.owner.clone().filter(|_| is_movable(record)) {
             by_owner.entry(owner).or_default().push(record);
         }
     }
     by_owner.retain(|_, records| !records.iter().all(|record| record.is_replaced()));
     if !by_owner.is_empty() {
-        let settled = closed.flat_map(|outage| &outage.pods);
+        let settled = closed.flat_map(|outage| outage.pods.iter());
         let settled = settled.filter_map(|record| Some((&record.replacement.as_ref()?.uid, &record.uid))).collect();
         for (owner, mut records) in by_owner {
             records.sort_by(|a, b| (a.left_after(), &a.key).cmp(&(b.left_after(), &b.key)));
@@ -52,8 +52,8 @@ pub fn pair<'a>(look: &Look, open: &mut [Outage], closed: impl Iterator<Item = &
     }
     for outage in open {
         infer_taint(look.model, outage);
-        let (node, is_silent) = (outage.node.clone(), outage.is_silent() && outage.is_down());
-        outage.pods.iter_mut().for_each(|record| note_delays(look, &node, is_silent, record));
+        let is_silent = outage.is_silent() && outage.is_down();
+        outage.edit_pods(|outage, pods| pods.iter_mut().for_each(|it| note_delays(look, &outage.node, is_silent, it)));
     }
 }
 
@@ -70,7 +70,7 @@ fn pair_within(model: &Model, owner: &ObjectRef, records: &mut [&mut PodRecord],
         record.replacement = record.replacement.clone().filter(|_| current(model, record).is_some_and(is_viable));
     }
     // A pod that is still on a node that goes down again is in two outages, with one replacement.
-    let mut by_old: BTreeMap<Uid, Replacement> =
+    let mut by_old: BTreeMap<Uid, Box<Replacement>> =
         records.iter().filter_map(|record| Some((record.uid.clone(), record.replacement.clone()?))).collect();
     let mut taken: BTreeSet<Uid> = by_old.values().map(|replacement| replacement.uid.clone()).collect();
     let earliest = records.iter().filter_map(|record| record.left_after()).min().map(|at| at.plus(-JITTER_SECONDS));
@@ -135,9 +135,9 @@ fn has_company(times: &[Time], at: Option<Time>) -> bool {
     })
 }
 
-fn new_replacement(pod: &Pod, pairing: Basis) -> Replacement {
+fn new_replacement(pod: &Pod, pairing: Basis) -> Box<Replacement> {
     let (name, uid) = (pod.meta.name().clone(), pod.meta.uid.clone());
-    Replacement { name, uid, created: pod.meta.created, pairing, ..Replacement::default() }
+    Replacement { name, uid, created: pod.meta.created, pairing, ..Replacement::default() }.into()
 }
 
 fn progress(replacement: &mut Replacement, pod: &Pod) {
@@ -186,7 +186,7 @@ fn infer_taint(model: &Model, outage: &mut Outage) {
     let (Some(&first), Some(&last)) = (starts.iter().min(), starts.iter().max()) else { return };
     if last.since(first) <= JITTER_SECONDS && Some(first.plus(JITTER_SECONDS)) >= outage.detected {
         (outage.tainted, outage.is_taint_inferred) = (Some(first).max(outage.detected), true);
-        for record in outage.pods.iter_mut().filter(|record| record.evicted.is_some()) {
+        for record in outage.pods_mut().iter_mut().filter(|record| record.evicted.is_some()) {
             record.wait_seconds = wait(record);
             record.due = record.due.or(record.wait_seconds.map(|seconds| first.plus(seconds)));
         }
@@ -210,7 +210,9 @@ fn note_delays(look: &Look, node: &Str, is_silent: bool, record: &mut PodRecord)
     if record.is_volume_attached && !record.is_replaced() && (is_silent || took_long(left, None)) {
         record.add_delay(DelayReason::VolumeAttached);
     }
-    let Some(Replacement { name, uid, created, scheduled, ready, .. }) = record.replacement.clone() else { return };
+    let Some(Replacement { name, uid, created, scheduled, ready, .. }) = record.replacement.as_deref().cloned() else {
+        return;
+    };
     let events = || PodEvents::of(look.model, &Key::new(&record.key.namespace, &name));
     let was_refused = match scheduled {
         None => {

@@ -23,12 +23,14 @@ const OVERDUE_SECONDS: i64 = 10;
 const UNTAINT_SECONDS: i64 = 15;
 
 pub fn follow(look: &Look, outage: &mut Outage) {
-    if !look.model.knows_some(Kind::Pod) {
-        return;
+    if look.model.knows_some(Kind::Pod) {
+        outage.edit_pods(|outage, records| update(look, outage, records));
     }
-    let mut records = std::mem::take(&mut outage.pods);
-    admit(look, outage, &mut records);
-    for record in &mut records {
+}
+
+fn update(look: &Look, outage: &mut Outage, records: &mut Vec<PodRecord>) {
+    admit(look, outage, records);
+    for record in records.iter_mut() {
         match look.model.pods.get(&record.key).filter(|pod| pod.meta.uid == record.uid) {
             Some(pod) => observe(look, outage, record, pod),
             None if look.model.proves_absent(Kind::Pod, &record.key) => note_gone(look, outage, record),
@@ -40,8 +42,6 @@ pub fn follow(look: &Look, outage: &mut Outage) {
         }
     }
     records.sort_by(|a, b| urgency(a).cmp(&urgency(b)));
-    records.shrink_to_fit();
-    outage.pods = records;
 }
 
 fn urgency(record: &PodRecord) -> impl Ord {

@@ -16,7 +16,7 @@ impl PodRecord {
 
     /// Changes whenever the pod reaches a stage that is worth an Event.
     pub fn stage_key(&self) -> String {
-        let replacement = match &self.replacement {
+        let replacement = match self.replacement.as_deref() {
             _ if self.will_not_fit() => "+unfit",
             Some(Replacement { ready: Some(_), .. }) => "+replaced",
             Some(_) => "+replacing",

@@ -173,9 +173,9 @@ impl Outage {
             public.detail = shortened(&forecast.detail.render(Audience::Status, &pod.key.namespace), TEXT_BYTES);
             public
         });
-        entry.replacement = pod.replacement.as_ref().map(replacement);
+        entry.replacement = pod.replacement.as_deref().map(replacement);
         let (seen, is_gone) = (Basis::Observed, pod.state == PodState::Gone);
-        let of_new = |pick: fn(&Replacement) -> Option<Time>| pod.replacement.as_ref().and_then(pick);
+        let of_new = |pick: fn(&Replacement) -> Option<Time>| pod.replacement.as_deref().and_then(pick);
         entry.basis = bases([
             ("evictionDueAt", pod.due, Basis::Computed, false),
             ("evictedAt", pod.evicted, seen, is_gone && pod.deletion_requested.is_none()),

@@ -37,7 +37,7 @@ fn pin<'a>(exam: &Exam<'a>) -> Option<Pin<'a>> {
     let model = exam.model;
     let is_pinned = |pod: &Pod| {
         // Nearly every pod is settled by this, without the cost of its evidence.
-        pod.node_writer != NodeWriter::Nobody
+        pod.node_writer() != NodeWriter::Nobody
             && !pod.node.is_empty()
             && matches!(placer_of(model, pod).by, PlacedBy::Template | PlacedBy::Person | PlacedBy::Operator)
     };
