@@ -405,3 +405,17 @@ fn a_fix_is_offered_once_and_never_again_with_a_needless_step() {
     assert_eq!(lowering.len(), 1, "{lowering:#?}");
     finding.never_offers("Tolerate");
 }
+
+#[test]
+fn anti_affinity_covers_a_whole_domain_however_many_nodes_are_judged() {
+    let names = Vec::from_iter((10..40).map(|number| format!("n{number}")));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let mut world = World::with_nodes(&names);
+    // The first and the last node hold no such pod, but share a host name with one that does.
+    for (node, host) in [("n10", "n11"), ("n39", "n38")] {
+        world.edit("Node", node, labels(json!({HOST: host})));
+    }
+    world.deployment("db", asking("10m"), &names[1..29]);
+    world.deployment("web", merged(asking("10m"), avoiding("db")), &[PENDING]);
+    assert_eq!(pending(&world).0["scheduling"]["rejectedBy"], json!({"InterPodAffinity": 30}));
+}

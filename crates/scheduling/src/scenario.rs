@@ -78,6 +78,17 @@ impl<'m> Scenario<'m> {
         changed.filter_map(move |node| node.meta.labels.get(key)).chain(unchanged.map(|(value, _)| value))
     }
 
+    /// Whether this node, and no other, plainly has the label. It is false too where that would take long to tell.
+    pub(crate) fn is_alone_with(&self, node: &Node, key: &str, value: &str) -> bool {
+        const MOST_CHANGED: usize = 16;
+        let is_it = |other: &Arc<Node>| other.meta.key == node.meta.key;
+        let mut changed = self.changed_nodes.values().chain(self.added_nodes.iter());
+        self.changed_nodes.len() + self.added_nodes.len() <= MOST_CHANGED
+            && self.model.nodes_labelled(key, value).is_none_or(|nodes| nodes.iter().all(is_it))
+            && changed.all(|other| is_it(other) || !other.meta.labels.is(key, value))
+            && self.node(node.meta.name()).is_some_and(|own| own.meta.labels.is(key, value))
+    }
+
     /// Adds a node, or replaces the one with its name.
     pub fn put_node(&mut self, mut node: Node) {
         self.touch(node.meta.name());

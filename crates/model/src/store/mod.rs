@@ -167,6 +167,10 @@ impl Model {
         self.nodes_by_label.get(key).into_iter().flatten()
     }
 
+    pub fn nodes_labelled(&self, key: &str, value: &str) -> Option<&Table<Node>> {
+        self.nodes_by_label.get(key)?.get(value)
+    }
+
     pub fn node_label_keys(&self) -> impl Iterator<Item = &Str> {
         self.nodes_by_label.keys()
     }

@@ -1,10 +1,16 @@
-use std::sync::Arc;
+use std::{
+    cell::{Cell, OnceCell},
+    sync::Arc,
+};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use holdup_model::{Kind, Labels, Node, NodeLoad, Pod, PodAffinityTerm, Str};
 
 use super::{Filter, Preparation};
 use crate::{Blocker, Doubt, Scenario};
+
+/// Enough for a placement's sample, or for the candidates of a preemption.
+const NODES_SEARCHED_ALONE: u8 = 10;
 
 /// A pod in each domain of one topology key.
 type Domains<'a> = HashMap<&'a Str, &'a Arc<Pod>>;
@@ -16,8 +22,36 @@ pub(super) struct PodAffinity<'a> {
     attracting: Vec<(&'a Str, Domains<'a>)>,
     /// The first pod of a group that attracts itself may go anywhere.
     is_first_of_its_group: bool,
-    avoided: Vec<(&'a Str, Domains<'a>)>,
+    avoided: Vec<Avoided<'a>>,
     repelling: Vec<(&'a Str, Repelling<'a>)>,
+}
+
+/// The pods that one anti-affinity term matches. They can be thousands, and most callers ask about a few nodes.
+struct Avoided<'a> {
+    scenario: &'a Scenario<'a>,
+    written_in: &'a Str,
+    term: &'a PodAffinityTerm,
+    searched: Cell<u8>,
+    domains: OnceCell<Domains<'a>>,
+}
+
+impl Avoided<'_> {
+    /// One that is in the node's domain.
+    fn near<'n>(&'n self, node: &Node, load: &'n NodeLoad) -> Option<&'n Arc<Pod>> {
+        let Self { scenario, written_in, term, .. } = *self;
+        if self.domains.get().is_some_and(Domains::is_empty) {
+            return None;
+        }
+        let domain = node.meta.labels.get(&term.topology_key)?;
+        if self.domains.get().is_none()
+            && self.searched.replace(self.searched.get() + 1) < NODES_SEARCHED_ALONE
+            && scenario.is_alone_with(node, &term.topology_key, domain)
+        {
+            return load.occupying().find(|other| matches(scenario, written_in, term, other));
+        }
+        let all = || domains_of(scenario, term, &placed_matches(scenario, written_in, term)).1;
+        self.domains.get_or_init(all).get(domain).copied()
+    }
 }
 
 pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<PodAffinity<'a>> {
@@ -32,8 +66,9 @@ pub(super) fn prepare<'a>(state: &mut Preparation<'a>) -> Option<PodAffinity<'a>
     let mut partners = affinity.pod.first().map(|term| placed_matches(scenario, namespace, term)).unwrap_or_default();
     partners.retain(|other| matches_all(other));
     let attracting: Vec<_> = affinity.pod.iter().map(|term| domains_of(scenario, term, &partners)).collect();
-    let avoided = affinity.pod_anti.iter();
-    let avoided = avoided.map(|term| domains_of(scenario, term, &placed_matches(scenario, namespace, term))).collect();
+    let avoid =
+        |term| Avoided { scenario, written_in: namespace, term, searched: Cell::new(0), domains: OnceCell::new() };
+    let avoided = affinity.pod_anti.iter().map(avoid).collect();
 
     let mut repelling: Vec<(&Str, HashMap<_, _>)> = Vec::new();
     for (other, index) in scenario.repelling(namespace, |written_in, term| matches(scenario, written_in, term, pod)) {
@@ -78,20 +113,22 @@ fn placed_matches<'a>(scenario: &'a Scenario, written_in: &Str, term: &PodAffini
 
 fn domains_of<'a>(scenario: &'a Scenario, term: &'a PodAffinityTerm, pods: &[&'a Arc<Pod>]) -> (&'a Str, Domains<'a>) {
     let domain = |pod: &Pod| scenario.node(&pod.node)?.meta.labels.get(&term.topology_key);
-    (&term.topology_key, pods.iter().rev().filter_map(|pod| Some((domain(pod)?, *pod))).collect())
+    let mut domains = Domains::with_capacity(pods.len());
+    domains.extend(pods.iter().rev().filter_map(|pod| Some((domain(pod)?, *pod))));
+    (&term.topology_key, domains)
 }
 
 impl Filter for PodAffinity<'_> {
-    fn check(&self, node: &Node, _: &NodeLoad, blockers: &mut Vec<Blocker>) {
+    fn check(&self, node: &Node, load: &NodeLoad, blockers: &mut Vec<Blocker>) {
         let labels = &node.meta.labels;
         for (term, (key, domains)) in self.attracting.iter().enumerate() {
             if !labels.get(key).is_some_and(|domain| self.is_first_of_its_group || domains.contains_key(domain)) {
                 blockers.push(Blocker::PodAffinity { term });
             }
         }
-        for (term, (key, domains)) in self.avoided.iter().enumerate().filter(|(_, (_, domains))| !domains.is_empty()) {
-            let other = labels.get(key).and_then(|domain| domains.get(domain));
-            blockers.extend(other.map(|&other| Blocker::PodAntiAffinity { term, other: other.clone() }));
+        for (term, avoided) in self.avoided.iter().enumerate() {
+            blockers
+                .extend(avoided.near(node, load).map(|other| Blocker::PodAntiAffinity { term, other: other.clone() }));
         }
         for (key, domains) in &self.repelling {
             let Some(&(by, term)) = labels.get(key).and_then(|domain| domains.get(domain)) else { continue };
