@@ -21,14 +21,15 @@ pub fn measure(cluster: &SyntheticCluster, keep_in: Option<&Path>, figures: &mut
     figures.add("The dump", fs::metadata(&path)?.len() as f64 / 1e6, "MB");
 
     let holdup = usage::run(Command::new(HOLDUP).args(["-o", "json", "--from"]).arg(&path))?;
-    let report: Report = serde_json::from_str(&holdup.output)?;
+    let report: Report = serde_json::from_str(&holdup.output.ok_or("there is too little memory for `--from`")?)?;
     check_findings(cluster, report.findings.iter().map(|finding| finding.symptom))?;
     figures.seconds("`--from`", holdup.took).scales();
     figures.add("`--from`, peak memory", holdup.peak_mib, "MiB").at_most(200.0).scales();
 
     let jq = usage::run(Command::new("jq").arg(".items | length").arg(&path))?;
-    if jq.output.trim() != objects.to_string() {
-        return Err(format!("jq counted {} of {objects} objects", jq.output.trim()).into());
+    let counted = jq.output.ok_or("there is too little memory for jq at this size")?;
+    if counted.trim() != objects.to_string() {
+        return Err(format!("jq counted {} of {objects} objects", counted.trim()).into());
     }
     figures.seconds("jq", jq.took);
     figures.add("jq, peak memory", jq.peak_mib, "MiB");

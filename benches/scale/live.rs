@@ -67,6 +67,8 @@ pub fn measure(cluster: SyntheticCluster, options: &Options, figures: &mut Figur
 
 /// Returns the time of the stock reflector.
 fn baselines(lab: &Lab, cluster: &SyntheticCluster, figures: &mut Figures) -> Outcome<Duration> {
+    // First, because the downloads swell the API server.
+    let took = reflector::measure(lab, cluster.pod_count(), figures)?;
     for (accept, time, size) in [
         ("application/json", "Downloading the pods as JSON", "The pods as JSON"),
         ("application/vnd.kubernetes.protobuf", "Downloading the pods as protobuf", "The pods as protobuf"),
@@ -76,7 +78,7 @@ fn baselines(lab: &Lab, cluster: &SyntheticCluster, figures: &mut Figures) -> Ou
         figures.seconds(time, started.elapsed());
         figures.add(size, bytes as f64 / 1e6, "MB");
     }
-    reflector::measure(lab, cluster.pod_count(), figures)
+    Ok(took)
 }
 
 /// A fast wrong answer is no result.

@@ -47,7 +47,7 @@ enum Stage {
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Options {
-    /// The clusters' sizes. Each node has 30 pods. 5000 needs about 22 GiB of memory
+    /// The clusters' sizes. Each node has 30 pods. 5000 needs 24 GiB of memory
     #[arg(long, value_delimiter = ',', default_value = "10,500,5000", value_parser = clap::value_parser!(u16).range(10..))]
     nodes: Vec<u16>,
     /// What to measure [default: all of them]

@@ -12,11 +12,16 @@ use kube::{
 
 use crate::{Figures, Outcome, usage};
 
-/// Returns how long its first sync took.
+/// Returns how long its first sync took, or took at least.
 pub fn measure(lab: &Lab, pods: usize, figures: &mut Figures) -> Outcome<Duration> {
     let run = usage::run(lab.command(env::current_exe()?).arg("--reflect"))?;
-    if run.output.trim() != pods.to_string() {
-        return Err(format!("the stock reflector holds {} of {pods} pods", run.output.trim()).into());
+    let Some(output) = run.output else {
+        figures.seconds("The stock reflector was stopped, for lack of memory, after", run.took);
+        figures.add("The stock reflector's memory by then", run.peak_mib, "MiB");
+        return Ok(run.took);
+    };
+    if output.trim() != pods.to_string() {
+        return Err(format!("the stock reflector holds {} of {pods} pods", output.trim()).into());
     }
     figures.seconds("The stock reflector's first sync", run.took);
     figures.add("The stock reflector's peak memory", run.peak_mib, "MiB");

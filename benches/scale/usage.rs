@@ -9,10 +9,17 @@ use std::{
 
 use crate::Outcome;
 
+/// With less than this to spare, a machine without swap stalls before the kernel ends anything.
+const RESERVE_MIB: f64 = 350.0;
+
+fn read_mib(path: &str, field: &str) -> Outcome<f64> {
+    let text = fs::read_to_string(path)?;
+    let value = text.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1));
+    Ok(value.ok_or(format!("{path} has no {field}"))?.parse::<f64>()? / 1024.0)
+}
+
 fn status_mib(process: u32, field: &str) -> Outcome<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1));
-    Ok(value.ok_or(format!("process {process} has ended"))?.parse::<f64>()? / 1024.0)
+    read_mib(&format!("/proc/{process}/status"), field).map_err(|_| format!("process {process} has ended").into())
 }
 
 pub fn resident_mib(process: u32) -> Outcome<f64> {
@@ -34,10 +41,11 @@ pub fn cpu(process: u32) -> Outcome<Duration> {
 pub struct Run {
     pub took: Duration,
     pub peak_mib: f64,
-    pub output: String,
+    /// `None` if it was stopped because the machine's memory ran out.
+    pub output: Option<String>,
 }
 
-/// Runs a command that must succeed.
+/// Runs a command that must not fail by itself.
 pub fn run(command: &mut Command) -> Outcome<Run> {
     let (output, name) = (tempfile::NamedTempFile::new()?, command.get_program().display().to_string());
     let (started, mut peak) = (Instant::now(), 0.0);
@@ -48,6 +56,12 @@ pub fn run(command: &mut Command) -> Outcome<Run> {
         peak = peak_mib(child.id()).unwrap_or(peak);
         match child.try_wait()? {
             Some(status) => break status,
+            None if read_mib("/proc/meminfo", "MemAvailable")? < RESERVE_MIB => {
+                let took = started.elapsed();
+                child.kill()?;
+                child.wait()?;
+                return Ok(Run { took, peak_mib: peak, output: None });
+            }
             None => thread::sleep(Duration::from_millis(2)),
         }
     };
@@ -56,5 +70,5 @@ pub fn run(command: &mut Command) -> Outcome<Run> {
             format!("{name} failed ({status}). If it was killed, there is too little memory for this size").into()
         );
     }
-    Ok(Run { took: started.elapsed(), peak_mib: peak, output: fs::read_to_string(output)? })
+    Ok(Run { took: started.elapsed(), peak_mib: peak, output: Some(fs::read_to_string(output)?) })
 }
