@@ -15,6 +15,7 @@ mod outages;
 mod patience;
 mod pending;
 mod pinned;
+mod placement;
 mod recordings;
 mod saved;
 mod terminal;

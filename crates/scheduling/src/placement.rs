@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use holdup_model::{CPU, MEMORY, Node, Phase, Pod, Str};
+use holdup_model::{CPU, MEMORY, Node, Phase, Pod, PodSpec, Slot, Str};
 
-use crate::{Filters, Scenario};
+use crate::{Blocker, Filters, Scenario};
 
 /// How many fitting nodes are compared before one is chosen. The scheduler also samples, on a large cluster.
 const SAMPLE: usize = 8;
@@ -14,6 +14,45 @@ const SAMPLE: usize = 8;
 pub struct Placer {
     /// Where the next search starts, so that a run of pods does not wade through the same full nodes.
     cursor: usize,
+    shunned: Shunned,
+}
+
+/// The model's nodes that hold a pod which one kind of pod avoids. It can be all of them, and each replica would
+/// otherwise find that out again.
+#[derive(Clone, Default)]
+struct Shunned {
+    by: Option<(Str, Arc<PodSpec>)>,
+    slots: Vec<bool>,
+}
+
+impl Shunned {
+    fn turn_to(&mut self, pod: &Pod) {
+        let is_alike = |(namespace, spec): &(Str, Arc<PodSpec>)| {
+            namespace == pod.meta.namespace() && spec.affinity.pod_anti == pod.spec.affinity.pod_anti
+        };
+        if !self.by.as_ref().is_some_and(is_alike) {
+            *self = Self { by: Some((pod.meta.namespace().clone(), pod.spec.clone())), slots: Vec::new() };
+        }
+    }
+
+    /// The answer of [`Filters::fits`], for a pod that has no obstacle.
+    fn fits(&mut self, filters: &Filters, pod: &Pod, node: &Node) -> bool {
+        let slot = filters.scenario.untouched_slot(node).map(Slot::index);
+        if slot.is_some_and(|slot| self.slots.get(slot) == Some(&true)) || !pod.spec.selects(node) {
+            return false;
+        }
+        let mut blockers = Vec::new();
+        filters.check(node, true, &mut blockers);
+        // A pod elsewhere in the domain can leave without this node being touched, and a nominee is not there yet.
+        if let (Some(slot), Some(Blocker::PodAntiAffinity { other, .. })) = (slot, blockers.first())
+            && other.node == *node.meta.name()
+            && other.status.nominated_node().is_none()
+        {
+            self.slots.resize(self.slots.len().max(slot + 1), false);
+            self.slots[slot] = true;
+        }
+        blockers.is_empty()
+    }
 }
 
 impl Placer {
@@ -25,9 +64,10 @@ impl Placer {
         if let Some(names) = pod.spec.affinity.node.as_ref().and_then(|affinity| affinity.named_nodes()) {
             return names.into_iter().filter_map(|name| scenario.node(name)).find(|node| filters.fits(node)).cloned();
         }
-        let candidates =
-            scenario.nodes_with_room(&pod.spec.demand(), self.cursor).filter(|(_, node)| pod.spec.selects(node));
-        let sample: Vec<_> = candidates.filter(|(_, node)| filters.fits(node)).take(SAMPLE).collect();
+        self.shunned.turn_to(pod);
+        let candidates = scenario.nodes_with_room(&pod.spec.demand(), self.cursor);
+        let sample: Vec<_> =
+            candidates.filter(|(_, node)| self.shunned.fits(&filters, pod, node)).take(SAMPLE).collect();
         self.cursor = sample.first()?.0;
         sample
             .into_iter()

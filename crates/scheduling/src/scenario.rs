@@ -121,9 +121,13 @@ impl<'m> Scenario<'m> {
 
     /// The same as [`Scenario::load`], without looking the name up.
     pub fn load_of(&self, node: &Node) -> &NodeLoad {
-        let stored =
-            node.status.slot.filter(|slot| !self.is_touched(*slot)).and_then(|slot| self.model.pods.load_at(slot));
+        let stored = self.untouched_slot(node).and_then(|slot| self.model.pods.load_at(slot));
         stored.unwrap_or_else(|| self.load(node.meta.name()))
+    }
+
+    /// `None` unless the node and its pods are as the model has them.
+    pub(crate) fn untouched_slot(&self, node: &Node) -> Option<Slot> {
+        node.status.slot.filter(|slot| !self.is_touched(*slot))
     }
 
     pub fn pod(&self, key: &Key) -> Option<&Arc<Pod>> {

@@ -14,8 +14,9 @@ pub struct Effort(pub usize);
 impl Effort {
     /// Leaves nothing for later.
     pub const WHOLE: Self = Self(usize::MAX);
-    /// For an engine that follows a cluster. It leaves nothing for later on one of up to a few hundred nodes.
-    pub const STEADY: Self = Self(100_000);
+    /// For an engine that follows a cluster. It leaves little for later on one of up to a few hundred nodes, and at
+    /// 5,000 it checks one Pending finding's fixes a run, since a new trouble waits for the run that is under way.
+    pub const STEADY: Self = Self(50_000);
 
     /// How many of the first jobs of a queue to do now, given their costs. It is at least one.
     pub(super) fn affords(self, costs: impl Iterator<Item = usize>) -> usize {

@@ -19,7 +19,7 @@ const LONGEST_REST_SECONDS: usize = 60;
 /// In a storm, a fix can wait long for its turn. It counts as verified for this long after it is due.
 const OVERDUE_SECONDS: i64 = 120;
 /// An Event waits for its finding's first fixes, so those get several times the effort.
-const FIRST_TIME_SHARES: usize = 4;
+const FIRST_TIME_SHARES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Remedies {

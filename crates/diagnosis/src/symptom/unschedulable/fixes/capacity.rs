@@ -147,8 +147,8 @@ fn add_nodes(search: &mut Search) {
                 .find(lifts)
                 .map(|group| Change::AddNodes { like: group.closest.clone(), how_many: 1 })
         };
-        let plan =
-            Plan::of(waiting.iter().filter(|_| waiting.len() > 1).map(|pod| like(pod)).collect::<Option<Vec<_>>>()?);
+        (waiting.len() > 1).then_some(())?;
+        let plan = Plan::of(waiting.iter().map(|pod| like(pod)).collect::<Option<Vec<_>>>()?);
         plan.try_on(patient).ok().map(|trial| (plan, trial))
     };
     if let Some((plan, trial)) = kinds.into_iter().find_map(counted).or_else(one_each) {
