@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use holdup_lab::{Change, Churn, Fate, Lab, Proxy, SyntheticCluster, wait_for};
+use holdup_lab::{Change, Churn, Etcd, Fate, Lab, Proxy, SyntheticCluster, wait_for};
 
 use crate::{
     Figures, Options, Outcome, Stage, now,
@@ -18,6 +18,8 @@ use crate::{
 };
 
 const UPDATES_A_SECOND: u32 = 200;
+/// A figure that was measured under fewer does not count.
+const FEWEST_UPDATES_A_SECOND: f64 = 190.0;
 const TICK: Duration = Duration::from_millis(50);
 /// A trouble is planted in every this many ticks, which is out of step with the operator's runs.
 const TICKS_A_TROUBLE: u32 = 9;
@@ -145,17 +147,28 @@ fn relist(lab: &Lab, kubeconfig: &Path, cluster: &SyntheticCluster, figures: &mu
 }
 
 /// Writes pod updates at a steady rate, for as long as `goes_on` says so. That is given the number of each tick.
-fn stir(lab: &Lab, churn: &mut Churn, mut goes_on: impl FnMut(u32, &mut Churn) -> Outcome<bool>) -> Outcome {
+/// Returns the updates a second that the machine managed.
+fn stir(lab: &Lab, churn: &mut Churn, mut goes_on: impl FnMut(u32, &mut Churn) -> Outcome<bool>) -> Outcome<f64> {
     let (etcd, started, mut tick) = (lab.etcd(), Instant::now(), 0);
     while goes_on(tick, churn)? {
-        etcd.write((0..UPDATES_A_SECOND * TICK.subsec_millis() / 1000).flat_map(|_| churn.step(now())))?;
+        write_side_by_side(&etcd, (0..UPDATES_A_SECOND * TICK.subsec_millis() / 1000).flat_map(|_| churn.step(now())))?;
         tick += 1;
         thread::sleep((started + TICK * tick).saturating_duration_since(Instant::now()));
     }
-    if started.elapsed() > (TICK * tick).mul_f64(1.05) + Duration::from_secs(1) {
-        return Err(format!("this machine could not keep up {UPDATES_A_SECOND} updates a second").into());
+    Ok(f64::from(UPDATES_A_SECOND) * (TICK * tick).div_duration_f64(started.elapsed()))
+}
+
+/// One writer falls behind while the API server collects its garbage. A namespace's changes stay in order.
+fn write_side_by_side(etcd: &Etcd, changes: impl Iterator<Item = Change>) -> Outcome {
+    let mut shares: [Vec<Change>; 3] = Default::default();
+    for change in changes {
+        let namespace = change.object()["metadata"]["namespace"].as_str().unwrap_or_default();
+        shares[namespace.bytes().map(usize::from).sum::<usize>() % shares.len()].push(change);
     }
-    Ok(())
+    thread::scope(|scope| {
+        let writers = shares.map(|share| scope.spawn(|| etcd.write(share)));
+        writers.into_iter().try_for_each(|writer| Ok(writer.join().map_err(|_| "a writer panicked")??))
+    })
 }
 
 fn latency(lab: &Lab, operator: &Operator, churn: &mut Churn, figures: &mut Figures) -> Outcome {
@@ -164,7 +177,7 @@ fn latency(lab: &Lab, operator: &Operator, churn: &mut Churn, figures: &mut Figu
     let (counts, before) = StatusNumbers::watch(lab.api(), "/counts/critical")?;
     let (etcd, started, cpu) = (lab.etcd(), Instant::now(), usage::cpu(operator.id())?);
     let (mut planted, mut last_tick) = (Vec::new(), LEAD_TICKS);
-    stir(lab, churn, |tick, churn| {
+    let rate = stir(lab, churn, |tick, churn| {
         if tick >= LEAD_TICKS
             && tick % TICKS_A_TROUBLE == 0
             && planted.len() < TROUBLES
@@ -184,7 +197,8 @@ fn latency(lab: &Lab, operator: &Operator, churn: &mut Churn, figures: &mut Figu
         |rank: usize| waits.get((waits.len() * rank).div_ceil(100).wrapping_sub(1)).ok_or("nothing could be broken");
     figures.seconds("From a change to its status, median", *percentile(50)?);
     figures.seconds("From a change to its status, p99", *percentile(99)?).at_most(2.0);
-    figures.add("Under 200 pod updates a second, CPU", 100.0 * share, "% of a core");
+    figures.add("Meanwhile, CPU", 100.0 * share, "% of a core");
+    figures.add("Meanwhile, pod updates", rate, "a second").at_least(FEWEST_UPDATES_A_SECOND);
     Ok(())
 }
 
@@ -195,14 +209,15 @@ fn memory_under_churn(
     length: Duration,
     figures: &mut Figures,
 ) -> Outcome {
-    let mut quarters = Vec::new();
+    let (mut quarters, mut rate) = (Vec::new(), 0.0);
     for name in ["Memory after a quarter of the churn", "After half of it", "After three quarters", "After all of it"] {
-        stir(lab, churn, |tick, _| Ok(TICK * tick < length / 4))?;
+        rate += stir(lab, churn, |tick, _| Ok(TICK * tick < length / 4))? / 4.0;
         let resident = usage::resident_mib(operator.id())?;
         figures.add(name, resident, "MiB");
         quarters.push(resident);
     }
     figures.add("Growth in the second half of the churn", 100.0 * (quarters[3] / quarters[1] - 1.0), "%").at_most(2.0);
+    figures.add("Pod updates in the churn", rate, "a second").at_least(FEWEST_UPDATES_A_SECOND);
     Ok(())
 }
 
