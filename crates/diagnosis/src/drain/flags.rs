@@ -13,7 +13,7 @@ pub fn pinned_to<'a>(model: &Model, pod: &'a Pod) -> Option<&'a Str> {
 
 /// The finalizers that Kubernetes' own controllers do not remove.
 pub fn foreign_finalizers(pod: &Pod) -> impl Iterator<Item = &Str> {
-    pod.meta.finalizers.iter().filter(|name| *name != "batch.kubernetes.io/job-tracking")
+    pod.meta.finalizers().iter().filter(|name| *name != "batch.kubernetes.io/job-tracking")
 }
 
 /// The annotation by which the pod tells an autoscaler to leave it alone.

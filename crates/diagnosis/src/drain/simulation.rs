@@ -135,7 +135,7 @@ impl<'a, 'e> Run<'a, 'e> {
         if pod.is_static() || (pod.is_daemon() && has_daemon_set() && !pod.is_finished()) {
             return Some(Fate::Stays);
         }
-        if !pod.meta.finalizers.is_empty() && !node.is_down() && impact::is_overdue(self.exam, pod) {
+        if !pod.meta.finalizers().is_empty() && !node.is_down() && impact::is_overdue(self.exam, pod) {
             return Some(Fate::Blocked(Block::Finalizer));
         }
         // A StatefulSet replaces a pod only once it has gone. Other owners have done so already.

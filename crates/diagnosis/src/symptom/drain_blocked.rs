@@ -47,15 +47,15 @@ fn intent(exam: &Exam, node: &Node) -> Option<Intent> {
     if let Some(taint) = taint(taint_key::KARPENTER_REMOVAL).or_else(|| taint(taint_key::KARPENTER_BETA_REMOVAL)) {
         return known(
             text!("Karpenter is removing it"),
-            node.meta.deleted.or(taint.time_added),
+            node.meta.deleted().or(taint.time_added),
             Some((annotation::DO_NOT_DISRUPT, "true")),
         );
     }
     if node.meta.is_terminating() {
-        let is_karpenters = node.meta.finalizers.iter().any(|name| name.starts_with("karpenter."));
+        let is_karpenters = node.meta.finalizers().iter().any(|name| name.starts_with("karpenter."));
         return known(
             text!("it is being deleted"),
-            node.meta.deleted,
+            node.meta.deleted(),
             is_karpenters.then_some((annotation::DO_NOT_DISRUPT, "true")),
         );
     }

@@ -14,7 +14,9 @@ const LINGER_SECONDS: i64 = 60;
 
 /// Whether the pod was deleted, and should have gone by now.
 pub fn is_overdue(exam: &Exam, pod: &Pod) -> bool {
-    pod.meta.deleted.is_some_and(|at| !exam.is_before(at.plus(pod.meta.deletion_grace_seconds).plus(LINGER_SECONDS)))
+    pod.meta
+        .deleted()
+        .is_some_and(|at| !exam.is_before(at.plus(pod.meta.deletion_grace_seconds()).plus(LINGER_SECONDS)))
 }
 
 /// Whether the pod's status is frozen, because its kubelet has stopped reporting.

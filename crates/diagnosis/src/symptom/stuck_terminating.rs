@@ -39,19 +39,19 @@ fn examine(exam: &Exam) -> Option<Finding> {
 fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
     let replacements = std::cell::LazyCell::new(|| Replacements::of(exam));
     let case = |pod: &'a Arc<Pod>| {
-        let since = pod.meta.deleted?.plus(pod.meta.deletion_grace_seconds);
+        let since = pod.meta.deleted()?.plus(pod.meta.deletion_grace_seconds());
         // The kubelet confirms that a pod has stopped by deleting it again, with no grace period.
-        let is_confirmed = pod.meta.deletion_grace_seconds == 0 && !pod.meta.finalizers.is_empty();
+        let is_confirmed = pod.meta.deletion_grace_seconds() == 0 && !pod.meta.finalizers().is_empty();
         let is_node_down = exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down());
         let (standing, explanation) = if is_node_down && !is_confirmed {
             let is_missed = !pod.is_finished() && !pod.is_daemon() && !replacements.cover(pod);
             (if is_missed { Standing::Overdue } else { Standing::Mild }, on_lost_node(pod, is_missed))
-        } else if is_confirmed || (!pod.meta.finalizers.is_empty() && pod.is_finished()) {
+        } else if is_confirmed || (!pod.meta.finalizers().is_empty() && pod.is_finished()) {
             (Standing::Overdue, by_finalizer(pod))
         } else if impact::is_overdue(exam, pod) {
             (
                 Standing::Overdue,
-                if pod.meta.finalizers.is_empty() || has_running_containers(pod) {
+                if pod.meta.finalizers().is_empty() || has_running_containers(pod) {
                     by_kubelet(exam, pod)
                 } else {
                     by_finalizer(pod)
@@ -67,13 +67,13 @@ fn cases<'a>(exam: &'a Exam) -> Vec<Case<'a>> {
 }
 
 fn has_running_containers(pod: &Pod) -> bool {
-    pod.meta.deletion_grace_seconds > 0 && pod.status.containers.iter().any(|status| status.is_running())
+    pod.meta.deletion_grace_seconds() > 0 && pod.status.containers.iter().any(|status| status.is_running())
 }
 
 fn in_grace(pod: &Pod) -> Explanation<'_> {
     let summary = text!(
         "The pod is being deleted, and has {} to stop before it is killed.",
-        duration(pod.meta.deletion_grace_seconds)
+        duration(pod.meta.deletion_grace_seconds())
     );
     Explanation::new(Cause::Unknown, summary)
         .advising(|| Fix::advice(text!("Wait. A program that ignores SIGTERM takes the whole grace period.")))
@@ -101,14 +101,14 @@ fn on_lost_node(pod: &Pod, is_missed: bool) -> Explanation<'_> {
 }
 
 fn by_finalizer(pod: &Pod) -> Explanation<'_> {
-    let (finalizers, how_many) = (list(&pod.meta.finalizers, 3), pod.meta.finalizers.len());
+    let (finalizers, how_many) = (list(pod.meta.finalizers(), 3), pod.meta.finalizers().len());
     let summary = text!(
         "The pod was deleted, and its {} {} {} it.",
         verb(how_many, "finalizer", "finalizers"),
         finalizers,
         verb(how_many, "keeps", "keep")
     );
-    let is_jobs = pod.meta.finalizers.iter().any(|name| name == "batch.kubernetes.io/job-tracking");
+    let is_jobs = pod.meta.finalizers().iter().any(|name| name == "batch.kubernetes.io/job-tracking");
     let of_job =
         text!("The Job controller removes its finalizer by itself, unless a webhook refuses updates to the pod.");
     Explanation::new(Cause::Finalizer, summary)

@@ -132,13 +132,18 @@ pub struct Meta {
     pub uid: Uid,
     pub generation: i64,
     pub created: Option<Time>,
-    /// When deletion was asked for: the deletion timestamp less the grace period.
-    pub deleted: Option<Time>,
-    pub deletion_grace_seconds: i64,
     pub labels: Labels,
     pub annotations: Labels,
-    pub finalizers: List<Str>,
     pub owner: Option<Arc<Owner>>,
+    pub deletion: Option<Box<Deletion>>,
+}
+
+/// The fields about an object's end, which most objects leave empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Deletion {
+    asked_at: Option<Time>,
+    grace_seconds: i64,
+    finalizers: List<Str>,
 }
 
 impl Meta {
@@ -151,7 +156,24 @@ impl Meta {
     }
 
     pub fn is_terminating(&self) -> bool {
-        self.deleted.is_some()
+        self.deleted().is_some()
+    }
+
+    /// When deletion was asked for: the deletion timestamp less the grace period.
+    pub fn deleted(&self) -> Option<Time> {
+        self.deletion.as_ref()?.asked_at
+    }
+
+    pub fn set_deleted(&mut self, at: Time) {
+        self.deletion.get_or_insert_default().asked_at = Some(at);
+    }
+
+    pub fn deletion_grace_seconds(&self) -> i64 {
+        self.deletion.as_ref().map_or(0, |deletion| deletion.grace_seconds)
+    }
+
+    pub fn finalizers(&self) -> &[Str] {
+        self.deletion.as_ref().map_or(&[], |deletion| &deletion.finalizers)
     }
 
     pub fn owner_ref(&self) -> Option<ObjectRef> {
@@ -213,18 +235,18 @@ impl WireMeta {
     }
 
     pub fn slim(&self) -> Meta {
-        let grace = self.deletion_grace_period_seconds.unwrap_or(0).max(0);
+        let grace_seconds = self.deletion_grace_period_seconds.unwrap_or(0).max(0);
+        let asked_at = self.deletion_timestamp.map(|deadline| deadline.plus(-grace_seconds));
+        let deletion = Deletion { asked_at, grace_seconds, finalizers: self.finalizers.clone() };
         Meta {
             key: Key::new(&self.namespace, &self.name),
             uid: self.uid.clone(),
             generation: self.generation.unwrap_or(0),
             created: self.creation_timestamp,
-            deleted: self.deletion_timestamp.map(|deadline| deadline.plus(-grace)),
-            deletion_grace_seconds: grace,
             labels: self.labels.clone(),
             annotations: self.annotations.clone(),
-            finalizers: self.finalizers.clone(),
             owner: self.owner_references.iter().find(|owner| owner.controller).cloned().map(Arc::new),
+            deletion: (deletion != Deletion::default()).then(|| deletion.into()),
         }
     }
 }

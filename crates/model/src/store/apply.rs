@@ -318,7 +318,7 @@ impl Model {
 }
 
 fn newest_time(object: &Object) -> Option<Time> {
-    let of_meta = |meta: &Meta| meta.created.max(meta.deleted);
+    let of_meta = |meta: &Meta| meta.created.max(meta.deleted());
     match object {
         Object::Pod(pod) => of_meta(&pod.meta).max(pod.status.newest_time()),
         Object::Node(node) => of_meta(&node.meta).max(node.status.conditions.newest_time()),

@@ -56,7 +56,7 @@ impl Model {
 
     /// Takes note if this state of a pod is the first to show that it is being deleted.
     pub(super) fn notice_departure(&mut self, latest: &Pod) {
-        let Some(at) = latest.meta.deleted else { return };
+        let Some(at) = latest.meta.deleted() else { return };
         let Some(before) = self.pods.get(&latest.meta.key).filter(|it| it.meta.uid == latest.meta.uid) else { return };
         // A StatefulSet or a DaemonSet deletes a pod that its kubelet has evicted at once, and the reason with it.
         let is_swept_up = before.status.phase == Phase::Failed
@@ -65,7 +65,8 @@ impl Model {
             return;
         }
         let mut pod = Pod::clone(before);
-        (pod.meta.deleted, pod.status.conditions) = (Some(at), latest.status.conditions.clone());
+        pod.meta.set_deleted(at);
+        pod.status.conditions = latest.status.conditions.clone();
         let siblings = pod.meta.owner_ref().into_iter().flat_map(|owner| self.pods.owned_by(&owner));
         let departure = Departure {
             at,

@@ -145,7 +145,7 @@ impl<'a> Placing<'a> {
         // Its object stays while its kubelet cannot answer, and goes on repelling pods and holding its claims.
         if record.succession == Succession::AtOnce {
             let mut lingering = Pod::clone(old);
-            lingering.meta.deleted = Some(self.now);
+            lingering.meta.set_deleted(self.now);
             self.trial.scenario.put_pod(lingering.into());
         }
         let pod = successor::of(self.model, old)?;

@@ -294,7 +294,7 @@ fn planned(look: &Look, outage: &Outage, node: &Node, ready: &Condition) -> Opti
     // An autoscaler also removes a node because it was lost. Its taint's value is the time of that decision.
     let is_in_time = |at: Option<Time>| at.is_none_or(|at| at.since(outage.began) < 60);
     let marked_at = |taint: &Taint| taint.time_added.or(taint.value.parse().ok().map(Time::from_unix));
-    let is_leaving = (node.meta.is_terminating() && is_in_time(node.meta.deleted))
+    let is_leaving = (node.meta.is_terminating() && is_in_time(node.meta.deleted()))
         || node.spec.taints.iter().any(|taint| announces_end(taint) && is_in_time(marked_at(taint)));
     let belongs = |pod: &Arc<Pod>| pod.is_daemon() || pod.is_static() || pod.is_finished();
     let is_emptied = look.model.pods.on_node(&outage.node).all(belongs) && outage.workload_pods().next().is_none();

@@ -89,7 +89,7 @@ fn placed(pod: &Pod) -> Option<Time> {
 
 fn eviction(pod: &Pod) -> Option<Time> {
     let mark = pod.status.conditions.holding("DisruptionTarget").filter(|it| it.reason == "DeletionByTaintManager")?;
-    pod.meta.deleted.map(|deleted| mark.since.unwrap_or(deleted))
+    pod.meta.deleted().map(|deleted| mark.since.unwrap_or(deleted))
 }
 
 fn record(model: &Model, pod: &Pod) -> PodRecord {
@@ -174,13 +174,13 @@ fn observe(look: &Look, outage: &Outage, record: &mut PodRecord, pod: &Pod) {
     let is_spared = outage.is_back()
         && !record.has_left()
         && eviction(pod)
-            .map_or(pod.meta.deleted.is_none_or(|at| Some(at) > outage.registered_again.or(outage.ended)), |at| {
+            .map_or(pod.meta.deleted().is_none_or(|at| Some(at) > outage.registered_again.or(outage.ended)), |at| {
                 Some(at) > until
             });
     if is_spared {
         record.due = None;
         record.state = if record.wait_seconds.is_some() { PodState::Spared } else { PodState::Never };
-    } else if let Some(deleted) = pod.meta.deleted {
+    } else if let Some(deleted) = pod.meta.deleted() {
         record.evicted = record.evicted.or(eviction(pod));
         record.deletion_requested = record.deletion_requested.or(Some(deleted)).filter(|_| record.evicted.is_none());
         // The taint that was on the node when it went has since been replaced.
@@ -208,7 +208,7 @@ fn set_timer(look: &Look, outage: &Outage, record: &mut PodRecord, node: &Node, 
             Timer::Unstarted { seconds } => (PodState::AwaitingTaint, None, Some(seconds)),
             Timer::Never => (PodState::Never, None, None),
         };
-    if pod.meta.deleted.is_none() && record.due.is_some_and(|due| !look.is_before(due.plus(OVERDUE_SECONDS))) {
+    if pod.meta.deleted().is_none() && record.due.is_some_and(|due| !look.is_before(due.plus(OVERDUE_SECONDS))) {
         record.state = PodState::Overdue;
     }
 }

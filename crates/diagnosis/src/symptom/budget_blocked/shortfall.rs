@@ -143,8 +143,8 @@ impl<'a> Unhealthy<'a> {
         let (state, since, allowance) = if exam.model.nodes.named(&pod.node).is_some_and(|node| node.is_down()) {
             roots = vec![(Symptom::NodeDown, ObjectRef::node(&pod.node))];
             ("on a node that is down", unready_since, 0)
-        } else if let Some(deleted) = pod.meta.deleted {
-            ("terminating", deleted, pod.meta.deletion_grace_seconds.saturating_add(30))
+        } else if let Some(deleted) = pod.meta.deleted() {
+            ("terminating", deleted, pod.meta.deletion_grace_seconds().saturating_add(30))
         } else if let Some(since) = crash_loop::looping_since(exam, pod) {
             (CRASH_LOOPING, since, 0)
         } else if pod.node.is_empty() {

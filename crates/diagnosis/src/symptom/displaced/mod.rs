@@ -48,7 +48,7 @@ fn leavers(exam: &Exam) -> Vec<Departure> {
     };
     let mut leavers: Vec<_> = model.departures_of(exam.subject).filter(|it| is_recent(it.at)).cloned().collect();
     for &pod in &exam.pods {
-        match pod.meta.deleted {
+        match pod.meta.deleted() {
             Some(at) if is_recent(at) && (!pod.is_finished() || was_displaced(pod)) => {
                 leavers.push(unrecorded(pod.clone(), at))
             }
@@ -71,8 +71,8 @@ fn leavers(exam: &Exam) -> Vec<Departure> {
         else {
             continue;
         };
-        let meta =
-            Meta { key: event.about.key.clone(), uid: event.about_uid.clone(), deleted: Some(at), ..Meta::default() };
+        let mut meta = Meta { key: event.about.key.clone(), uid: event.about_uid.clone(), ..Meta::default() };
+        meta.set_deleted(at);
         let mut pod = Pod { meta, ..Pod::default() };
         pod.status.phase = Phase::Failed;
         pod.status.notes = Some(

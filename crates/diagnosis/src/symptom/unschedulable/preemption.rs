@@ -21,7 +21,8 @@ pub fn note(case: &Case, finding: &mut Finding) -> bool {
             .occupying()
             .filter(|it| it.meta.is_terminating() && it.spec.priority() < pod.spec.priority());
         let leaving: Vec<_> = leaving.collect();
-        let gone_by = leaving.iter().filter_map(|it| Some(it.meta.deleted?.plus(it.meta.deletion_grace_seconds))).max();
+        let gone_by =
+            leaving.iter().filter_map(|it| Some(it.meta.deleted()?.plus(it.meta.deletion_grace_seconds()))).max();
         if let Some(gone_by) = gone_by {
             finding.summary.push(text!(
                 " The scheduler is making room on node {}, and waits for {} to stop.",
