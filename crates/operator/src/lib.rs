@@ -125,7 +125,8 @@ async fn operate(
     if options.read_logs {
         tasks.spawn(named("log reader", logs::run(cluster.clone(), snapshots.clone(), updates.clone())));
     }
-    tasks.spawn(named("watching", on_own_thread(async move { watched.follow_all(&updates).await })));
+    let watching = async move { watched.with_own_connections().follow_all(&updates).await };
+    tasks.spawn(named("watching", on_own_thread(watching)));
     let reconciler =
         reconcile::run(client.clone(), snapshots.clone(), diagnoses, published, writes.clone(), diagnoses_watch);
     tasks.spawn(named("reconciler", reconciler));
@@ -163,17 +164,26 @@ async fn named(name: &'static str, task: impl Future) -> &'static str {
 }
 
 /// Decoding a large list then delays no probe. It also keeps the model's objects in one arena of the allocator: a task
-/// that moved between threads would free them in one and make their successors in another.
+/// that moved between threads would free them in one and make their successors in another. With a runtime of its own,
+/// an update is read and decoded without waking another thread.
 async fn on_own_thread(task: impl Future<Output = ()> + Send + 'static) {
-    let (runtime, (_running, cancelled)) = (tokio::runtime::Handle::current(), oneshot::channel::<()>());
+    let (_running, cancelled) = oneshot::channel::<()>();
     let until_cancelled = async {
         tokio::select! {
             () = task => {}
             _ = cancelled => {}
         }
     };
+    let work = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            runtime.block_on(until_cancelled);
+            // A name lookup that hangs must not hold up the exit.
+            runtime.shutdown_background();
+        }
+        Err(error) => tracing::error!(%error, "cannot start a runtime"),
+    };
     // A panic has been logged, and the caller reports any end as a fault.
-    let _ = tokio::task::spawn_blocking(move || runtime.block_on(until_cancelled)).await;
+    let _ = tokio::task::spawn_blocking(work).await;
 }
 
 /// In a pod, the pod's name.

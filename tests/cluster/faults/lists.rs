@@ -1,7 +1,11 @@
 //! How the operator lists: streamed where that is served, else from the cache, and in pages when neither gets through.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    collections::BTreeSet,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -120,6 +124,39 @@ fn no_other_list_shares_the_servers_time_limit_with_the_pods() {
     let operator = drill.operator(&[]);
     let lists = lists();
     assert!(lists.len() > 20 && lists[0].1.starts_with("/api/v1/pods?"), "{lists:#?}");
+    drill.change_the_cluster();
+    drill.assert_recovers(operator);
+}
+
+#[test]
+fn kinds_are_listed_again_two_at_a_time() {
+    fn is_other(request: &Request) -> bool {
+        request.path() != "/api/v1/pods" && !request.target.contains("holdup.dev")
+    }
+    fn is_relist(request: &Request) -> bool {
+        is_other(request) && !request.is_watch() && request.target.contains("NotOlderThan")
+    }
+    let drill = Drill::new();
+    let operator = drill.operator(&[]);
+    let (expired, under_way) = (Mutex::new(BTreeSet::new()), AtomicUsize::new(0));
+    let most = Arc::new(AtomicUsize::new(0));
+    let noted_most = most.clone();
+    let lists = inject(&drill, is_relist, move |request| {
+        if is_relist(request) {
+            noted_most.fetch_max(under_way.fetch_add(1, Ordering::Relaxed) + 1, Ordering::Relaxed);
+            // A slow answer gives the other kinds the chance to overlap.
+            thread::sleep(Duration::from_millis(300));
+            under_way.fetch_sub(1, Ordering::Relaxed);
+        }
+        let is_first_watch = || request.is_watch() && expired.lock().unwrap().insert(request.path().to_owned());
+        match () {
+            () if is_stream(request) => Fate::RefusedInStream(500),
+            () if is_other(request) && is_first_watch() => Fate::RefusedInStream(410),
+            () => Fate::Passed,
+        }
+    });
+    until("the kinds to be listed again", &lists, |lists| lists.len() > 20);
+    assert_eq!(most.load(Ordering::Relaxed), 2);
     drill.change_the_cluster();
     drill.assert_recovers(operator);
 }

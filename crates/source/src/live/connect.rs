@@ -61,7 +61,7 @@ impl Cluster {
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let proxy =
             config.proxy_url.as_ref().and_then(|url| url.host()).map(|host| format!(" through the proxy {host}"));
-        let client = Client::try_from(config).map_err(|error| match error {
+        let client = Client::try_from(config.clone()).map_err(|error| match error {
             kube::Error::Auth(error) => ConnectError::BadKubeconfig(login_failure(&error)),
             other => ConnectError::BadKubeconfig(root_cause(&other)),
         })?;
@@ -70,6 +70,7 @@ impl Cluster {
             server,
             context,
             tap: None,
+            config: config.into(),
             is_following: false,
             minor_version: None,
             request_timeout: options.request_timeout,
@@ -84,6 +85,13 @@ impl Cluster {
                 Err(_) => return Err(ConnectError::failed(&route, RequestError::timed_out())),
             };
         Ok(cluster)
+    }
+
+    /// With connections of its own, which the current runtime drives. If it cannot log in again, it shares these.
+    #[must_use]
+    pub fn with_own_connections(self) -> Self {
+        let client = Client::try_from(Config::clone(&self.config)).unwrap_or(self.client);
+        Self { client, ..self }
     }
 
     async fn version(&self) -> Result<Option<u32>, RequestError> {

@@ -4,7 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use holdup_model::{Coverage, Kind, Str, Update};
 use tokio::{
-    sync::{Mutex, Notify},
+    sync::{Mutex, Notify, Semaphore},
     time::{Instant, sleep, sleep_until, timeout},
 };
 
@@ -22,6 +22,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
 const HEALTHY_WATCH: Duration = Duration::from_secs(5);
 /// No changes arrive during a list, so one that takes longer than this leaves the model stale.
 const SLOW_RELIST: Duration = Duration::from_secs(20);
+/// Each list has buffers of its own, which add to a model that is already whole.
+const RELISTS_AT_ONCE: usize = 2;
 
 enum Next {
     FirstList,
@@ -42,7 +44,6 @@ struct Progress {
 }
 
 /// What the kinds tell one another.
-#[derive(Default)]
 pub(super) struct Signals {
     /// The connection of one has hung.
     hangs: Notify,
@@ -50,6 +51,15 @@ pub(super) struct Signals {
     returns: Notify,
     /// Held while the pods are read from the cache. They may need all of the server's 60 s, so other lists wait.
     listing_pods: Mutex<()>,
+    /// For the other kinds, once they have been listed.
+    relisting: Semaphore,
+}
+
+impl Default for Signals {
+    fn default() -> Self {
+        let relisting = Semaphore::new(RELISTS_AT_ONCE);
+        Self { hangs: Notify::new(), returns: Notify::new(), listing_pods: Mutex::new(()), relisting }
+    }
 }
 
 impl Cluster {
@@ -110,7 +120,7 @@ impl Cluster {
             }
         };
         let was_paged = matches!(freshness, Freshness::Latest);
-        let list = self.stream_or_list(kind, freshness, updates, &signals.listing_pods);
+        let list = self.stream_or_list(kind, freshness, progress.was_listed, updates, signals);
         match say_if_slow(kind, list, progress.was_listed, updates).await {
             Ok(position) => {
                 (progress.next, progress.was_listed) = (Next::Watch(position), true);
@@ -131,8 +141,9 @@ impl Cluster {
         &self,
         kind: Kind,
         freshness: Freshness<'_>,
+        was_listed: bool,
         updates: &Updates,
-        listing_pods: &Mutex<()>,
+        Signals { listing_pods, relisting, .. }: &Signals,
     ) -> Result<Position, RequestError> {
         let seen = match freshness {
             Freshness::Any => Some(""),
@@ -149,6 +160,9 @@ impl Cluster {
         if turn.is_none() {
             drop(listing_pods.lock().await);
         }
+        // Lists that hang must not keep the rest waiting for long.
+        let takes_turns = was_listed && kind != Kind::Pod;
+        let _place = if takes_turns { timeout(SLOW_RELIST, relisting.acquire()).await.ok() } else { None };
         self.list(kind, freshness, updates).await
     }
 

@@ -16,8 +16,11 @@ mod request;
 mod stream;
 mod watch;
 
+use std::sync::Arc;
+
 pub use backoff::Backoff;
 pub use connect::ConnectError;
+use futures::{StreamExt, stream::FuturesUnordered};
 use holdup_model::{Coverage, Kind, Update, decode};
 pub use options::ConnectOptions;
 pub use request::RequestError;
@@ -37,6 +40,7 @@ pub struct Cluster {
     /// The kubeconfig context in use. `None` inside a pod.
     pub context: Option<String>,
     pub tap: Option<crate::Tap>,
+    config: Arc<kube::Config>,
     is_following: bool,
     minor_version: Option<u32>,
     request_timeout: Option<std::time::Duration>,
@@ -90,7 +94,10 @@ impl Cluster {
     pub async fn follow_all(&self, updates: &Updates) {
         self.send_version(updates).await;
         let (cluster, signals) = (Self { is_following: true, ..self.clone() }, follow::Signals::default());
-        futures::future::join_all(Self::watched_kinds().map(|kind| cluster.follow(kind, updates, &signals))).await;
+        // Unlike a join of so few, this polls only the kind that has news.
+        let kinds =
+            FuturesUnordered::from_iter(Self::watched_kinds().map(|kind| cluster.follow(kind, updates, &signals)));
+        kinds.collect::<()>().await;
     }
 
     async fn send_version(&self, updates: &Updates) {

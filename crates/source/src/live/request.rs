@@ -13,6 +13,8 @@ use crate::splitter::SplitError;
 
 /// A little over the API server's own limit on a request.
 pub(super) const RESPONSE_DEADLINE: Duration = Duration::from_secs(65);
+/// The objects of each chunk wait for the model together, so this bounds the memory of their queue.
+const CHUNK_BYTES: usize = 32 << 10;
 const BUSY_RETRIES: u32 = 3;
 const TIMED_OUT: &str = "no answer in time";
 
@@ -111,6 +113,7 @@ pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 
 pub(super) struct Response {
     body: Body,
+    unread: Bytes,
     /// When the whole answer must have come.
     deadline: Option<Instant>,
 }
@@ -139,7 +142,7 @@ impl Cluster {
                 .await
                 .map_err(|_| RequestError::timed_out())??;
             if response.status().is_success() {
-                return Ok(Response { body: response.into_body(), deadline: None });
+                return Ok(Response { body: response.into_body(), unread: Bytes::new(), deadline: None });
             }
             attempts += 1;
             let retry_after =
@@ -155,9 +158,16 @@ impl Cluster {
 impl Response {
     /// `None` at the end.
     pub async fn chunk(&mut self, patience: Duration) -> Result<Option<Bytes>, RequestError> {
-        let patience = self.deadline.map_or(patience, |at| patience.min(at.saturating_duration_since(Instant::now())));
-        let frame = timeout(patience, self.body.frame()).await.map_err(|_| RequestError::timed_out())?.transpose()?;
-        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+        if self.unread.is_empty() {
+            let patience =
+                self.deadline.map_or(patience, |at| patience.min(at.saturating_duration_since(Instant::now())));
+            let frame = timeout(patience, self.body.frame()).await.map_err(|_| RequestError::timed_out())?;
+            let Some(frame) = frame.transpose()? else { return Ok(None) };
+            self.unread = frame.into_data().unwrap_or_default();
+        }
+        // Even an empty rest would keep the connection from using its buffer again.
+        let is_last = self.unread.len() <= CHUNK_BYTES;
+        Ok(Some(if is_last { std::mem::take(&mut self.unread) } else { self.unread.split_to(CHUNK_BYTES) }))
     }
 
     /// For a small answer.
